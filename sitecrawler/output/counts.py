@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Protocol
 
+from sitecrawler.ledger.notes import finish_reason
+from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason, Trait
 from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Outcome, Tally
 from sitecrawler.page.file_types import KINDS
@@ -141,3 +143,7 @@ class Counts:
 
 def listed(counts: Counter[str]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.most_common()) or "none"
+
+
+def is_capped(archive: Archive) -> bool:
+    return finish_reason(archive.notes()) == "page_cap"

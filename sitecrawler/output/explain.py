@@ -14,11 +14,11 @@ from sitecrawler.ledger.references import Check, Kind, checks_in
 from sitecrawler.net.robots_rules import RobotRules
 from sitecrawler.output.broken_links import LinkJudge
 from sitecrawler.output.chains import chain_from
-from sitecrawler.output.counts import as_shown
+from sitecrawler.output.counts import as_shown, is_capped
 from sitecrawler.output.reporter import reporters_of
 from sitecrawler.output.sites import stored_scope
 from sitecrawler.output.status import status_of
-from sitecrawler.output.tables import family_of, is_capped, may_be_endless
+from sitecrawler.output.tables import family_of, may_be_endless
 from sitecrawler.output.verdict import REMEDIES
 from sitecrawler.page.actions import followed_actions
 from sitecrawler.utils.errors import RefusedError

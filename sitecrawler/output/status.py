@@ -5,9 +5,8 @@ from typing import NamedTuple
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.references import checks_in
 from sitecrawler.output.audit import Audit
-from sitecrawler.output.counts import Counts
+from sitecrawler.output.counts import Counts, is_capped
 from sitecrawler.output.reporter import feature_summaries, reporters_of
-from sitecrawler.output.tables import is_capped
 from sitecrawler.output.verdict import Verdict, verdict_of
 from sitecrawler.utils.spelling import spelt
 from sitecrawler.utils.text import counted, iso_time

@@ -8,13 +8,13 @@ from itemadapter import ItemAdapter
 
 from sitecrawler.items import FIELDS, with_variant
 from sitecrawler.ledger.compression import unpack_html
-from sitecrawler.ledger.notes import finish_reason, follows_links
-from sitecrawler.ledger.packing import Outline, unpack_items, unpack_links
+from sitecrawler.ledger.packing import Outline, unpack_items
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason, Trait
-from sitecrawler.ledger.records import Content, Entry, Outcome, Purpose
-from sitecrawler.output.chains import chain_from, starts_a_chain
-from sitecrawler.output.counts import Counts, as_shown
+from sitecrawler.ledger.records import Content, Entry, Outcome
+from sitecrawler.output.counts import Counts, as_shown, is_capped
+from sitecrawler.output.links import LINK_COLUMNS, links
+from sitecrawler.output.redirects import REDIRECT_COLUMNS, redirects
 from sitecrawler.output.sites import site_verdicts, stored_scope
 from sitecrawler.page.fields import SITE, FieldSet
 from sitecrawler.page.tree import PageTree
@@ -32,10 +32,6 @@ NO_ROBOTS_TAGS = (
 
 Row = dict[str, Any]
 _Values = Iterator[tuple[Any, ...]]
-
-
-def is_capped(archive: Archive) -> bool:
-    return finish_reason(archive.notes()) == "page_cap"
 
 
 def stored_items(
@@ -173,38 +169,6 @@ def _variants(archive: Archive) -> _Values:
         yield entry.url, title, entry.reason.value, original_url, family_of(entry)
 
 
-def _links(archive: Archive) -> _Values:
-    for _, kept in archive.stored("links"):
-        source, links = unpack_links(kept.links)
-        yield from ((source, link.url, link.text) for link in links)
-
-
-def _redirects(archive: Archive) -> _Values:
-    """Yield each redirect chain. If no links were followed, every given URL gets a row."""
-    capped, has_all = is_capped(archive), not follows_links(archive.notes())
-    for entry in archive.entries():
-        is_given = has_all and _was_given(entry)
-        if entry.purpose is Purpose.CHECK or not (is_given or starts_a_chain(entry)):
-            continue
-        chain = chain_from(archive, entry)
-        end, final = chain.end, not chain.has_no_end
-        yield (
-            entry.url,
-            end.url if final else "",
-            end.facts.get("status") if final else None,
-            len(chain.hops),
-            chain.urls,
-            [hop["status"] for hop in chain.hops],
-            *as_shown(end.outcome, end.reason, capped),
-            entry.referrer,
-        )
-
-
-def _was_given(entry: Entry) -> bool:
-    is_start = entry.is_start and "hops" not in entry.facts and entry.outcome is not Outcome.SITEMAP
-    return is_start or "line" in entry.facts or "in_sitemap" in entry.facts
-
-
 def _duplicates(archive: Archive) -> _Values:
     original_of = lru_cache(maxsize=1024)(archive.entry)
     for entry in archive.entries([Outcome.PAGE, Outcome.DUPLICATE]):
@@ -284,22 +248,8 @@ TABLES = {
         ("url", "outcome", "reason", "status", *_PARTICULARS, "original", "rendered"),
         _urls,
     ),
-    "links": Table("every link", ("source", "url", "text"), _links),
-    "redirects": Table(
-        "whole redirect chains",
-        (
-            "url",
-            "final_url",
-            "final_status",
-            "hops",
-            "chain",
-            "statuses",
-            "outcome",
-            "reason",
-            "referrer",
-        ),
-        _redirects,
-    ),
+    "links": Table("every link", LINK_COLUMNS, links),
+    "redirects": Table("whole redirect chains", REDIRECT_COLUMNS, redirects),
     "duplicates": Table(
         "exact and near, with originals", ("url", "original", "kind", "similarity"), _duplicates
     ),

@@ -14,10 +14,9 @@ from sitecrawler.ledger.notes import notes_by_site
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Entry, Outcome, Purpose
 from sitecrawler.output.chains import chain_from
-from sitecrawler.output.counts import as_shown
+from sitecrawler.output.counts import as_shown, is_capped
 from sitecrawler.output.sites import stored_scope
 from sitecrawler.output.status import status_of
-from sitecrawler.output.tables import is_capped
 from sitecrawler.page.interstitials import interstitial_named_by
 from sitecrawler.utils.url_keys import sitemap_id
 

@@ -15,8 +15,7 @@ from sitecrawler.features.diff.facts import facts_of
 from sitecrawler.ledger.protocols import Archive, Notes
 from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.output.counts import Counts
-from sitecrawler.output.report.listing import Listing, ReportSection
-from sitecrawler.output.report.topics import Topic
+from sitecrawler.output.report.listing import Listing, ReportSection, Topic
 from sitecrawler.output.reporter import Alarm, Reporter
 from sitecrawler.utils.text import counted
 

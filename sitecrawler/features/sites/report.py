@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from sitecrawler.ledger.notes import INCOMPLETE_SITES, SITES, follows_links
 from sitecrawler.ledger.protocols import Archive, Notes
 from sitecrawler.output.counts import Counts
-from sitecrawler.output.report.listing import Listing, ReportSection
-from sitecrawler.output.report.topics import Topic
+from sitecrawler.output.report.listing import Listing, ReportSection, Topic
 from sitecrawler.output.reporter import Alarm, Reporter
 from sitecrawler.output.sites import State, incomplete_sites, site_verdicts, stored_scope
 from sitecrawler.utils.text import counted

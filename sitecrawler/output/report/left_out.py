@@ -3,10 +3,9 @@
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import BLOCKED, REFUSED, Entry, Outcome
-from sitecrawler.output.counts import as_shown
-from sitecrawler.output.report.listing import Listing
-from sitecrawler.output.report.topics import Topic
-from sitecrawler.output.tables import TABLES, is_capped
+from sitecrawler.output.counts import as_shown, is_capped
+from sitecrawler.output.report.listing import Listing, Topic
+from sitecrawler.output.tables import TABLES
 from sitecrawler.output.verdict import AS_VARIANTS, REMEDIES, Verdict, is_a_loss, why_left_out
 from sitecrawler.page.file_types import KINDS
 from sitecrawler.utils.spelling import spelt

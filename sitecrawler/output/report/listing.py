@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sitecrawler.output.broken_links import finding_of
-from sitecrawler.output.report.topics import Topic
 from sitecrawler.utils.text import counted, printable, shortened
 
 MOST_SHOWN = 500
@@ -15,6 +14,20 @@ MOST_PACKED = 200_000
 _MEMBERS_SHOWN = 5
 _GROUPS_WITH_MEMBERS = 20_000
 _LONGEST_CELL = 4096
+
+
+class Topic(NamedTuple):
+    """The title, columns and explanations of one of the report's lists."""
+
+    title: str
+    noun: str  # what one row is called
+    # A column whose name ends in "@" holds a URL, and one whose name ends in "$" holds a command.
+    # With `member`, the last two columns are a URL and its text.
+    columns: tuple[str, ...]
+    meaning: str = ""
+    change: str = ""
+    member: str = ""  # what is grouped into a row, and how it joins: "link to"
+    table: str = "urls"  # the arguments of `export` that give all of it, if any do
 
 
 class Packer:

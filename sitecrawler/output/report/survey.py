@@ -13,6 +13,7 @@ from sitecrawler.ledger.references import Kind
 from sitecrawler.output.audit import in_words, topic_of
 from sitecrawler.output.broken_links import Fault, LinkJudge
 from sitecrawler.output.chains import chain_from, starts_a_chain
+from sitecrawler.output.counts import is_capped
 from sitecrawler.output.report.exemptions import ExemptCommands, ExemptionLists
 from sitecrawler.output.report.left_out import LeftOut
 from sitecrawler.output.report.listing import Listing
@@ -20,7 +21,7 @@ from sitecrawler.output.report.lookup import Lookup
 from sitecrawler.output.report.seo import SeoFindings
 from sitecrawler.output.report.shape import Shape
 from sitecrawler.output.report.topics import BROKEN, PAGES, UNSURE, VARIANT_KINDS, WORTH_MENDING
-from sitecrawler.output.tables import TABLES, is_capped
+from sitecrawler.output.tables import TABLES
 from sitecrawler.output.verdict import Verdict
 from sitecrawler.page.metadata import Metadata
 from sitecrawler.page.tree import PageTree

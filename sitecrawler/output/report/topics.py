@@ -1,21 +1,6 @@
 """Each of the report's lists: what it is called, what it means for visitors and what to change."""
 
-from typing import NamedTuple
-
-
-class Topic(NamedTuple):
-    """The title, columns and explanations of one of the report's lists."""
-
-    title: str
-    noun: str  # what one row is called
-    # A column whose name ends in "@" holds a URL, and one whose name ends in "$" holds a command.
-    # With `member`, the last two columns are a URL and its text.
-    columns: tuple[str, ...]
-    meaning: str = ""
-    change: str = ""
-    member: str = ""  # what is grouped into a row, and how it joins: "link to"
-    table: str = "urls"  # the arguments of `export` that give all of it, if any do
-
+from sitecrawler.output.report.listing import Topic
 
 _SOURCES = ("Linked from@", "Link text")
 _FAULT = ("Status", "Problem")
