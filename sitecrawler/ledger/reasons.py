@@ -376,6 +376,11 @@ class Reason(StrEnum):
 
     # Failures.
     HTTP_ERROR = "http_error", "the server answered with an error", _SITE
+    SOFT_404 = (
+        "soft_404",
+        "it answers 200, but with the page that the site gives for a URL that cannot exist",
+        _SITE,
+    )
     TIMEOUT = "timeout", "it did not answer in time", _RETRY + ", DOWNLOAD_TIMEOUT the time"
     CONNECTION_ERROR = "connection_error", "the connection failed", _RETRY
     DNS_ERROR = "dns_error", "its host name was not found", _SITE
