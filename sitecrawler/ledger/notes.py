@@ -6,6 +6,8 @@ from typing import Any
 
 # The id of a start URL follows this prefix, and the note says why that URL gave no page.
 FAILED_START = "failed start "
+# An origin follows this prefix, and the note has its robots.txt and the name that was obeyed.
+ROBOTS = "robots "
 # This note names the release that made the stored rows, if no code of the user's has altered them.
 STANDARD_ROWS = "standard rows"
 # A subclass's crawl with extra columns has the first from its start, and the second once its

@@ -10,6 +10,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitecrawler.config.values import Config
+from sitecrawler.ledger.notes import ROBOTS
 from sitecrawler.ledger.protocols import Ledger
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.net.failures import FailedError, StoppingError, status_failure
@@ -66,7 +67,7 @@ class RobotsCache:
         self._expiry[host.origin] = time.time() + _FRESH_FOR
         rules = self.known[host.origin] = RobotRules(result, self._config.robots_agent)
         # For `explain`, which says whether a URL that the crawl never saw would be allowed.
-        await self._ledger.note("robots " + host.origin, [result, self._config.robots_agent])
+        await self._ledger.note(ROBOTS + host.origin, [result, self._config.robots_agent])
         if rules.crawl_delay > host.pace.crawl_delay:
             # Count the delay from now, as the request may have been slow to reach the server.
             host.pace.crawl_delay, host.pace.last_start = rules.crawl_delay, time.time()

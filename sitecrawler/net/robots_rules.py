@@ -38,7 +38,7 @@ class RobotRules:
         ]
         named = (name for name in names if name.lower() in groups)
         self._agent = next(named, None) or _product_token(user_agent)
-        text = _RULE.sub(lambda rule: rule[1] + _guarded(rule[2]), _known_lines(text))
+        text = _RULE.sub(lambda rule: rule[1] + _guarded(rule[2]), known_lines(text))
         text = _GROUP.sub(self._plain_name, text)
         self._rules = Protego.parse(text)
         self.crawl_delay = self._rules.crawl_delay(self._agent) or 0.0
@@ -70,7 +70,7 @@ def robots_text(body: bytes) -> str:
     return _STRAY_BYTE.sub(lambda byte: f"%{ord(byte[0]) - 0xDC00:X}", text)
 
 
-def _known_lines(text: str) -> str:
+def known_lines(text: str) -> str:
     """Return the text without comments and unknown lines, at which Protego would end a group."""
     lines = (line.strip() for line in re.split(r"\r\n?|\n", text))
     return "\n".join(line.partition("#")[0] for line in lines if _KNOWN_LINE.match(line))

@@ -6,7 +6,7 @@ from itertools import islice, product
 from sitecrawler.config.scope import scope_in
 from sitecrawler.config.secrets import without_tokens
 from sitecrawler.core.gate import Gate
-from sitecrawler.ledger.notes import follows_links, patterns_in
+from sitecrawler.ledger.notes import ROBOTS, follows_links, patterns_in
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import BLOCKED, REFUSED, Entry, Outcome, Purpose
@@ -214,7 +214,7 @@ def _never_met(archive: Archive, url: str) -> Iterator[str]:
     notes = archive.notes()
     identity, settings = notes["identity"], notes.get("settings", {})
     obeys = settings.get("ROBOTSTXT_OBEY", "true").lower() in ("true", "1")
-    robots = notes.get("robots " + parse_url(url).origin) if obeys and is_http(url) else None
+    robots = notes.get(ROBOTS + parse_url(url).origin) if obeys and is_http(url) else None
     gate = Gate(
         scope_in(notes, url),
         patterns_in(identity["include"]),

@@ -10,7 +10,7 @@ ROBOTS_TAG, LINK = "X-Robots-Tag", "Link"
 # The note of a crawl that has kept these headers from its first page on.
 KEEPS_HEADERS = "keeps headers"
 
-_SEARCH_ENGINES = ("googlebot", "bingbot")
+SEARCH_ENGINES = ("googlebot", "bingbot")
 _AGENT = re.compile(r"(?!max-|unavailable_after)([a-z][\w-]*)\s*:\s*(.*)")
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
 _RELATIONS = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]*))', re.IGNORECASE)
@@ -45,13 +45,13 @@ def robots_of(metas: Iterable[tuple[str, str]], declared: Declared) -> str:
     """Return the directives for all robots, and those for a main search engine with its name."""
     lines = [("" if name == "robots" else name, value) for name, value in metas]
     lines += [("", line) for line in declared.get(ROBOTS_TAG, ())]
-    wanted = (line for line in lines if line[0] in ("", *_SEARCH_ENGINES))
+    wanted = (line for line in lines if line[0] in ("", *SEARCH_ENGINES))
     return ", ".join(dict.fromkeys(each for line in wanted for each in _directives(*line)))
 
 
 def forbids_indexing(robots: str) -> bool:
     own = (
-        each.partition(": ")[2] if each.startswith(_SEARCH_ENGINES) else each
+        each.partition(": ")[2] if each.startswith(SEARCH_ENGINES) else each
         for each in robots.split(", ")
     )
     return any(each == "none" or "noindex" in re.split(r"[\s;]", each) for each in own)
@@ -63,7 +63,7 @@ def _directives(agent: str, line: str) -> Iterator[str]:
             agent, directive = named[1], named[2]
         if agent in ("", "robots"):
             yield directive
-        elif agent in _SEARCH_ENGINES:
+        elif agent in SEARCH_ENGINES:
             yield f"{agent}: {directive}"
 
 

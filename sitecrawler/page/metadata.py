@@ -56,6 +56,10 @@ class Metadata:
         return next((text for _, text in self._with_texts(self._tree.css("h1"), {})), "")
 
     @property
+    def h1s(self) -> list[str]:
+        return [text for _, text in self._with_texts(self._tree.css("h1"), {})]
+
+    @property
     def headings(self) -> list[dict[str, Any]]:
         """The headings of the whole page, with those that are hidden or have no text."""
         tree = self._page.shown()
@@ -92,7 +96,12 @@ class Metadata:
 
     @property
     def canonical(self) -> str:
-        return next((url for _, url in self._links("canonical")), "")
+        return next(iter(self.canonicals), "")
+
+    @property
+    def canonicals(self) -> list[str]:
+        """All that it names. Search engines ignore a page's canonicals if they disagree."""
+        return list(dict.fromkeys(url for _, url in self._links("canonical")))
 
     @property
     def hreflang(self) -> dict[str, str]:

@@ -68,7 +68,7 @@ def _values(item: Any) -> dict[str, Any]:
 
 
 def _differs(name: str, old: Side, was: Any, new: Side, now: Any) -> bool:
-    if was == now or (_is_the_time(was, old.at) and _is_the_time(now, new.at)):
+    if was == now or (is_fetch_time(was, old.at) and is_fetch_time(now, new.at)):
         return False
     before, after = (
         old.strip_hosts(normalize_cf_emails(_text(was))),
@@ -83,7 +83,7 @@ def _differs(name: str, old: Side, was: Any, new: Side, now: Any) -> bool:
     return not (words - others <= noisy and others - words <= other_noisy)
 
 
-def _is_the_time(value: Any, at: float) -> bool:
+def is_fetch_time(value: Any, at: float) -> bool:
     """Return whether a value is the fetch time, as in a spider's own timestamp column."""
     with suppress(ValueError, OverflowError, OSError):
         value = datetime.fromisoformat(value) if isinstance(value, str) else value

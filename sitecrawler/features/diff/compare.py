@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 _LONGEST_EXCERPT = 1000
 _CONTEXT = 60
+_ADDRESSES = {"pictures": PICTURE, "links": LINK}
+
+# For each part of a page that differs: the lines or addresses that it lost, and those it gained.
+Parts = dict[str, tuple[list[str], list[str]]]
 
 
 class Version:
@@ -70,6 +74,13 @@ class Difference(NamedTuple):
     after: str = ""
 
     @classmethod
+    def of_parts(cls, parts: Parts) -> "Difference":
+        """Build the difference of these parts. Addresses are shown only if nothing else differs."""
+        shown = [each for name, each in parts.items() if name not in _ADDRESSES] or parts.values()
+        before, after = ("\n".join(ln for each in shown for ln in each[side]) for side in (0, 1))
+        return cls.of(list(parts), before, after)
+
+    @classmethod
     def of(cls, what: list[str], before: str, after: str) -> "Difference":
         """Build a difference whose texts are excerpts, from shortly before they first differ."""
         pairs = enumerate(zip(before, after, strict=False))
@@ -93,25 +104,30 @@ class _CleanLine(NamedTuple):
 
 
 def compare(old: Version, new: Version, noise: Noise) -> Difference:
+    return Difference.of_parts(differing_parts(old, new, noise))
+
+
+def differing_parts(old: Version, new: Version, noise: Noise) -> Parts:
     if old.html == new.html:
-        return Difference([])
+        return {}
     pages = old.regions, new.regions
     was, now = (
         _clean_lines(page, noise.volatile(page) + shared)
         for page, shared in zip(pages, noise.shared(*pages), strict=True)
     )
-    what, gone, come = [], list[str](), list[str]()
+    parts: Parts = {}
     for name, part in (("title", slice(1)), ("description", slice(1, 2)), ("text", slice(2, None))):
-        lost, gained = _differing(old, was[part], new, now[part])
-        what += [name] * bool(lost or gained)
-        gone, come = gone + lost, come + gained
-    for name, mark in (("pictures", PICTURE), ("links", LINK)):
+        if any(lines := _differing(old, was[part], new, now[part])):
+            parts[name] = lines
+    for name, mark in _ADDRESSES.items():
         before, after = (
-            "".join(word[1:] for each in side for word in each.addresses if word[0] == mark)
+            [word[1:] for each in side for word in each.addresses if word[0] == mark]
             for side in (was, now)
         )
-        what += [name] * (before != after)
-    return Difference.of(what, "\n".join(gone), "\n".join(come))
+        if "".join(before) != "".join(after):
+            lost, gained = surplus(before, after), surplus(after, before)
+            parts[name] = [before[n] for n in lost], [after[n] for n in gained]
+    return parts
 
 
 def noisy_text(version: Version, noise: Noise) -> str:

@@ -29,8 +29,8 @@ class StoredCrawl:
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
         self.notes = archive.notes()
-        self._start: str = self.notes.get("start_page") or self.notes["identity"]["start_url"]
-        self.home = parse_url(self._start).origin
+        self.start: str = self.notes.get("start_page") or self.notes["identity"]["start_url"]
+        self.home = parse_url(self.start).origin
         self._in_feed = [Outcome.PAGE] + [Outcome.VARIANT] * bool(self.notes.get("keeps_variants"))
         self._hosts = _hosts(self.home)
 

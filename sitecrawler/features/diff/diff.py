@@ -1,11 +1,9 @@
 """Compares two crawls, and yields a row for each page that differs."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from sitecrawler.config.scope import scope_in
 from sitecrawler.features.diff.changes import CONFIRMED, REFRESHES, Change, PageChange
@@ -15,11 +13,11 @@ from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.facts import facts_of
 from sitecrawler.features.diff.fates import DISPLACED, Fate, Fates
 from sitecrawler.features.diff.noise import Noise, on_most_pages
-from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import BLOCKED, READ, Entry, Outcome
 from sitecrawler.utils.scratch import Scratch
 from sitecrawler.utils.url_keys import url_id
 
+_Versions = tuple[Version | None, Version | None]
 _UNKNOWN = "it may have changed while it could not be checked"
 
 
@@ -45,16 +43,18 @@ class Diff:
     def __init__(self, old: StoredCrawl, new: StoredCrawl) -> None:
         self._old, self._new = old, new
         # A refresh has compared each page as it came.
-        self._is_refresh = new.notes.get(REFRESHES, {}).get("began", "") == old.notes.get("began")
+        self.is_refresh = new.notes.get(REFRESHES, {}).get("began", "") == old.notes.get("began")
         is_elsewhere = old.home + "/" not in scope_in(new.notes, old.home + "/")
         is_same_host = (
-            old.strip_hosts(new.home) == "" and not self._is_refresh
+            old.strip_hosts(new.home) == "" and not self.is_refresh
         )  # as http and https are
-        by_path = old.home != new.home and (is_elsewhere or is_same_host)
-        if by_path:
+        self.by_path = old.home != new.home and (is_elsewhere or is_same_host)
+        if self.by_path:
             old.share_hosts_with(new)
-        self.fates = Fates(old, new, by_path)
+        self.fates = Fates(old, new, self.by_path)
         self._columns = Columns(old.notes["identity"], new.notes["identity"])
+        # The last pair is kept, so that whoever reads its row need not parse it again.
+        self._last: tuple[tuple[str, str], _Versions] = ("", ""), (None, None)
         self.unchanged = 0
         self.unverified = UnverifiedCounts()
 
@@ -73,6 +73,20 @@ class Diff:
                 if entry.url not in targets and self._is_new(entry):
                     yield self._of_a_new_page(entry, gone)
             yield from map(PageChange.load, gone.values())
+
+    def versions(self, was: Entry, now: Entry) -> _Versions:
+        """Return a page as each crawl fetched it."""
+        if self._last[0] != (was.id, now.id):
+            self._last = (was.id, now.id), (self._old.version(was), self._new.version(now))
+        return self._last[1]
+
+    def sample(self) -> Iterator[tuple[Version, Version]]:
+        """Yield a few pages from all over the site, as each crawl fetched them."""
+        for was in self._old.sample:
+            now = self._new.find(self.fates.in_new(was.url))
+            new = self._new.version(now) if now and now.outcome in READ else None
+            if new and (old := self._old.version(was)):
+                yield old, new
 
     def _of_old_pages(self) -> Iterator[tuple[PageChange, Entry | None]]:
         old, new = self._old, self._new
@@ -93,7 +107,7 @@ class Diff:
             else:
                 self.unchanged += 1
         # Pages that the old crawl could not check are still in the user's copy of the feed.
-        for row in old.unchecked.values() if self._is_refresh else ():
+        for row in old.unchecked.values() if self.is_refresh else ():
             if old.is_row(old.find(row.url)):
                 continue
             if (now := new.find(row.url)) and new.is_row(now):
@@ -114,7 +128,7 @@ class Diff:
         other = self._new.find(fate.new_url) if fate.new_url else None
         if self._difference(entry, now if self._new.version(now) else other or now).what:
             return Fate(Change.REMOVED, now.reason.meaning)
-        return None if not self._is_refresh and (not other or self._is_swap(other)) else fate
+        return None if not self.is_refresh and (not other or self._is_swap(other)) else fate
 
     def _is_swap(self, page: Entry) -> bool:
         """Return whether a page and its duplicate have only swapped roles."""
@@ -125,7 +139,7 @@ class Diff:
         return bool(now and not self._new.is_row(now) and now.facts.get("original") == page.id)
 
     def _is_new(self, entry: Entry) -> bool:
-        if self._is_refresh and "change" in entry.facts:
+        if self.is_refresh and "change" in entry.facts:
             return entry.facts["change"] == Change.ADDED
         was = self.fates.earlier(entry)
         if was and was.outcome is Outcome.VARIANT and not self._old.is_row(was):
@@ -145,15 +159,15 @@ class Diff:
         return PageChange(entry.url, Change.ADDED, [], title)
 
     def _difference(self, was: Entry, now: Entry) -> Difference:
-        if self._is_refresh and now.facts.get("change") == Change.UNCHANGED and was.id == now.id:
+        if self.is_refresh and now.facts.get("change") == Change.UNCHANGED and was.id == now.id:
             return Difference([])
-        if self._is_refresh and "difference" in now.facts and was.id == now.id:
+        if self.is_refresh and "difference" in now.facts and was.id == now.id:
             return Difference(*facts_of(now)["difference"])
-        old, new = self._old.version(was), self._new.version(now)
+        old, new = self.versions(was, now)
         if not (old and new):
             found = self._old.by_hash(was, self._new.row(now).get("content_hash"))
         elif (found := compare(old, new, Noise())).what:
-            found = compare(old, new, self._noise)
+            found = compare(old, new, self.noise)
         is_same_page = self._old.is_row(was) and self._new.is_row(now)
         if found.what or not is_same_page or url_id(self.fates.in_new(was.url)) != url_id(now.url):
             return found
@@ -162,19 +176,14 @@ class Diff:
 
     def _side(self, crawl: StoredCrawl, entry: Entry, version: Version | None) -> Side:
         def noise() -> str:
-            return noisy_text(version, self._noise) if version else ""
+            return noisy_text(version, self.noise) if version else ""
 
         return Side(crawl.items(entry), entry.facts.get("at", 0), crawl.strip_hosts, noise)
 
     @cached_property
-    def _noise(self) -> Noise:
+    def noise(self) -> Noise:
         """The sitewide changes. They are all the known noise, since nothing can be refetched."""
-        pairs = []
-        for was in self._old.sample:
-            now = self._new.find(self.fates.in_new(was.url))
-            new = self._new.version(now) if now and now.outcome in READ else None
-            if new and (old := self._old.version(was)):
-                pairs.append((old.regions, new.regions))
+        pairs = [(old.regions, new.regions) for old, new in self.sample()]
         return Noise(sitewide=on_most_pages(pairs))
 
     @staticmethod
@@ -185,24 +194,3 @@ class Diff:
 
 def _row_for(url: str, title: str, fate: Fate) -> PageChange:
     return PageChange(url, fate.change, [], title, fate.new_url, detail=fate.detail)
-
-
-class ChangeTable:
-    """The table that the command `diff` writes."""
-
-    columns = PageChange._fields
-
-    def __init__(self, old: Archive, new: Archive) -> None:
-        self._diff = Diff(StoredCrawl(old), StoredCrawl(new))
-        self._counts = Counter[str]()
-
-    def rows(self) -> Iterator[dict[str, Any]]:
-        for row in self._diff.rows():
-            self._counts[row.change] += 1
-            yield row._asdict() | {"change": row.change.value}
-        self._counts[Change.UNCHANGED] = self._diff.unchanged
-
-    def summary(self) -> str:
-        """Return the number of pages with each kind of change, once all rows have been read."""
-        counts = (f"{self._counts[name]:,} {name}" for name in Change if self._counts[name])
-        return ", ".join(counts) or "no page"

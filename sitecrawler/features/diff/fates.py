@@ -70,10 +70,12 @@ class Fates:
         """Return an old crawl's URL as the new crawl would spell it."""
         return _moved(url, self._old.home, self._new.home) if self._by_path else url
 
+    def in_old(self, url: str) -> str:
+        return _moved(url, self._new.home, self._old.home) if self._by_path else url
+
     def earlier(self, entry: Entry) -> Entry | None:
         """Return the old crawl's record for a record of the new crawl."""
-        url = _moved(entry.url, self._new.home, self._old.home) if self._by_path else entry.url
-        return self._old.find(url)
+        return self._old.find(self.in_old(entry.url))
 
     def of(self, url: str) -> Fate:
         """Return the fate of a URL of the old crawl."""

@@ -7,6 +7,8 @@ from dataclasses import replace
 from itertools import chain, filterfalse
 from typing import TYPE_CHECKING
 
+from scrapy.http import Response
+
 from sitecrawler.config.scope import folder_of, site_of
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.frontier import refused
@@ -17,6 +19,7 @@ from sitecrawler.features.sitemaps.facts import facts_of
 from sitecrawler.features.sitemaps.parser import Sitemap, opens_as_sitemap, parse_sitemap
 from sitecrawler.ledger import results
 from sitecrawler.ledger.compression import pack_html, unpack_html
+from sitecrawler.ledger.notes import ROBOTS
 from sitecrawler.ledger.packing import pack_links
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
@@ -102,10 +105,23 @@ class SitemapsPlugin(Plugin):
         return result or results.Skipped(Reason.NO_SITEMAP)
 
     async def on_links(self, visit: Visit) -> None:
+        if visit.entry.purpose is Purpose.SITEMAP and _is_robots(visit.entry.first_url):
+            await self._note_robots(visit)
         if visit.page:
             visit.discovered = await self._sitemaps_to_add(visit.entry, visit.page.document.sitemap)
         elif visit.has_failed:
             visit.discovered = chain(visit.discovered, self._fallbacks(visit.entry))
+
+    async def _note_robots(self, visit: Visit) -> None:
+        """Store a robots.txt that is not obeyed, for `diff` to compare."""
+        response, origin = visit.download, parse_url(visit.entry.first_url).origin
+        if (
+            not self._robots
+            and isinstance(response, Response)
+            and response.status in (200, 404, 410)
+        ):
+            text = robots_text(response.body) if response.status == 200 else ""
+            await self.crawl.ledger.note(ROBOTS + origin, [text, self.crawl.config.robots_agent])
 
     async def _sitemaps_to_add(self, page: Entry, linked: str) -> list[Entry]:
         """Return the sitemaps of a start page's host, or of another site at its first page."""

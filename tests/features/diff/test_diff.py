@@ -14,8 +14,8 @@ def test_two_hosts_are_compared_by_path_across_the_stores(serve, nights, redis_s
     live, staging = Shop(is_live=True), Shop(is_live=True)
     servers = serve(live), serve(staging)
     for shop, server in zip((live, staging), servers, strict=True):
-        shop.pages["/about"] += f"<p>See <a href={servers[0].url}/item/7>{server.url}/item/7</a>"
-    wanted = staging.edit()
+        shop.pages["/about"] += f"<p>See <a href={server.url}/item/7>{server.url}/item/7</a>"
+    wanted = staging.edit() | {"/*": "changed"}  # the menu has a new link
     nights.redis_url = redis_server.url
     nights.crawl(servers[0].url, is_shared=False)
     nights.crawl(servers[1].url, code=5)
@@ -66,7 +66,8 @@ def test_what_a_crawl_could_not_reach_is_never_removed(serve, nights, edits, opt
     nights.crawl(server.url, **options)
     block_pages = ("/login", "/wait")
     found = {path: change for path, change in nights.changes().items() if path not in block_pages}
-    assert found == dict.fromkeys(unreached, "unchecked")
+    files = dict.fromkeys(edits.keys() & {"/robots.txt", "/sitemap.xml"}, "changed")
+    assert found == dict.fromkeys(unreached, "unchecked") | (files if unreached != ALL else {})
 
 
 def test_a_section_that_has_gone_is_removed_with_all_that_lay_behind_it(serve, nights):
@@ -83,7 +84,7 @@ def test_which_of_two_copies_came_first_is_no_difference(serve, nights):
     assert list(nights.crawl(server.url).rows) == ["/a"]
     server.site["/"] = redirect("/b")
     assert list(nights.crawl(server.url).rows) == ["/b"]
-    assert nights.changes() == {}
+    assert {path: row["what"] for path, row in nights.diff().items()} == {"/": ["redirect"]}
 
 
 def test_the_report_of_a_refresh_shows_what_changed_without_the_earlier_crawl(serve, nights):

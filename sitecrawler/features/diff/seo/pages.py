@@ -1,0 +1,93 @@
+"""Finds the deltas of each URL of two crawls."""
+
+from sitecrawler.features.diff.changes import Change, PageChange
+from sitecrawler.features.diff.compare import differing_parts
+from sitecrawler.features.diff.crawls import StoredCrawl
+from sitecrawler.features.diff.diff import Diff
+from sitecrawler.features.diff.seo.content import content_deltas
+from sitecrawler.features.diff.seo.deltas import Changed, Delta
+from sitecrawler.features.diff.seo.head import Head, Heads
+from sitecrawler.features.diff.seo.hosts import Hosts
+from sitecrawler.features.diff.seo.kinds import Kind, Severity
+from sitecrawler.features.diff.seo.responses import Responses
+from sitecrawler.ledger.records import READ, Entry
+
+_CONTENT = frozenset({"title", "description", "text", "pictures", "links"})
+# The columns that only repeat what a delta of this name says.
+_REPEATS = {"indexable": "robots", "jsonld": "structured_data", "headings": "h1"}
+_UNASKED = "the crawl did not ask for this redirect"
+
+
+class Pages:
+    """Compares one URL at a time."""
+
+    def __init__(self, old: StoredCrawl, new: StoredCrawl, diff: Diff, hosts: Hosts) -> None:
+        self._old, self._new, self._diff, self._hosts = old, new, diff, hosts
+        self.responses, self._heads = Responses(old, new, hosts), Heads(hosts)
+        self.compared = 0  # the pages of the old feed whose HTML both crawls have
+        self.without_html = 0
+
+    def of_a_row(self, row: PageChange, was: Entry | None, now: Entry | None) -> Changed:
+        """Return the deltas of a page whose content or address `Diff` has found to differ."""
+        deltas = list(self.responses.deltas(*self.responses.answers(was.url))) if was else []
+        if row.change is Change.ADDED:
+            version = now and self._new.version(now)
+            deltas += self._heads.of_a_new_page(Head(now, version)) if now and version else ()
+            return Changed(row, [Delta(Kind.ADDED), *deltas])
+        is_read = now and now.outcome in READ
+        if row.change is Change.UNCHECKED:
+            is_settled = any(each.kind.severity is Severity.ERROR for each in deltas)
+            return Changed(row, deltas + [Delta(Kind.UNCHECKED)] * (not is_settled))
+        if row.change is not Change.CHANGED and not deltas:
+            deltas.append(Delta(Kind.CONTENT if is_read and row.new_url else Kind.GONE))
+        successor = self._new.find(row.new_url) if row.new_url and not is_read else None
+        if successor and not self._hosts.was_a_page(successor):
+            now = successor
+        if was and now and now.outcome in READ:
+            row, more = self._of_versions(row, was, now)
+            deltas += more
+        return Changed(row, deltas or [Delta(Kind.CONTENT)])
+
+    def of_another_url(self, was: Entry, now: Entry | None) -> Changed:
+        """Return the deltas of a page with the same content, or of a redirect or a file."""
+        row = PageChange(now.url if now else self._hosts.in_new(was.url), Change.CHANGED, [], "")
+        if was.outcome in READ and now and now.outcome in READ:
+            deltas = self._of_versions(row, was, now)[1]
+            return Changed(
+                row._replace(title=self._new.row(now)["title"] if deltas else ""), deltas
+            )
+        old, new = self.responses.answers(was.url)
+        # A refresh asks again only for pages. The start URL's other spellings are on no new host.
+        is_due = was.is_named and not self._diff.is_refresh and not self._hosts.is_old(row.url)
+        if is_due and old.link.hops and not old.flaw and not new.is_known:
+            row = PageChange(was.url, Change.UNCHECKED, [], "", detail=_UNASKED)
+            return Changed(row, [Delta(Kind.UNCHECKED)])
+        return Changed(row, list(self.responses.deltas(old, new)))
+
+    def _of_versions(
+        self, row: PageChange, was: Entry, now: Entry
+    ) -> tuple[PageChange, list[Delta]]:
+        """Compare a page's two versions. Return its row without what the deltas tell."""
+        diff, is_row = self._diff, self._old.is_row(was)
+        old, new = diff.versions(was, now)
+        whole = [Delta(Kind.CONTENT)] * bool(row.what)
+        if not (old and new):
+            self.without_html += is_row
+            return row, whole
+        self.compared += is_row
+        heads = Head(was, old), Head(now, new)
+        if diff.is_refresh:
+            # It has seen what is noise, which a notice of ours might be.
+            found = self._heads.deltas(*heads, row.what)
+            return row, whole + [
+                each for each in found if each.kind.severity is not Severity.NOTICE
+            ]
+        is_edited = row.change is Change.MOVED or not _CONTENT.isdisjoint(row.what)
+        parts = differing_parts(old, new, diff.noise) if is_edited else {}
+        deltas = list(self._heads.deltas(*heads, parts))
+        h1 = next((each for each in deltas if each.kind.what == "h1"), None)
+        deltas += content_deltas(parts, old, new, h1)
+        if parts.keys() & row.what:
+            return row._replace(what=[], before="", after=""), deltas
+        told = {each.kind.what for each in deltas}
+        return row, deltas + whole * any(_REPEATS.get(name, name) not in told for name in row.what)
