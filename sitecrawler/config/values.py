@@ -78,6 +78,7 @@ class Config:
         self.max_url_length = number("URLLENGTH_LIMIT", int)
 
         self.followed_actions = self._followed_actions()
+        self.soft_404 = flag("SITECRAWLER_SOFT_404_ENABLED")
         self.store_html = flag("SITECRAWLER_STORE_HTML")
         self.lease_timeout = number("SITECRAWLER_LEASE_TIMEOUT", float, 1)
         self.redis_timeout = number("SITECRAWLER_REDIS_TIMEOUT", float)

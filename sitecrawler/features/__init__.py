@@ -14,6 +14,7 @@ ORDER = (
     "render",  # holds its rows before traps learns from them
     "outages",  # decides whether a response is the URL's own, before any other believes it
     "blocks",
+    "soft_404",  # sees only responses that are neither an outage's nor a block page
     "controls",  # adds to a page's links, so it comes before all that judge them
     "actions",  # refuses links before traps gives them their places in the queue
     "traps",

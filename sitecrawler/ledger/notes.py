@@ -8,6 +8,8 @@ from typing import Any
 FAILED_START = "failed start "
 # An origin follows this prefix, and the note has its robots.txt and the name that was obeyed.
 ROBOTS = "robots "
+# Some record has the fact "soft_404".
+HAS_SOFT_404S = "has soft 404s"
 # This note names the release that made the stored rows, if no code of the user's has altered them.
 STANDARD_ROWS = "standard rows"
 # A subclass's crawl with extra columns has the first from its start, and the second once its

@@ -378,8 +378,10 @@ class Reason(StrEnum):
     HTTP_ERROR = "http_error", "the server answered with an error", _SITE
     SOFT_404 = (
         "soft_404",
-        "it answers 200, but with the page that the site gives for a URL that cannot exist",
-        _SITE,
+        "the site answers for it as for a URL that cannot exist, but with no error status",
+        "if it is a real page, resume with -s SITECRAWLER_SOFT_404_ENABLED=False",
+        Trait.NONE,
+        ("SITECRAWLER_SOFT_404_ENABLED",),
     )
     TIMEOUT = "timeout", "it did not answer in time", _RETRY + ", DOWNLOAD_TIMEOUT the time"
     CONNECTION_ERROR = "connection_error", "the connection failed", _RETRY

@@ -122,6 +122,7 @@ class Facts(TypedDict, total=False):
     seconds: float  # its download's latency
     at: float  # when it was fetched
     noindex: bool
+    soft_404: bool  # its page or its redirect is what the site gives for a URL that cannot exist
     boilerplate: list[int]  # the keys of the site's boilerplate that its content is without
     fruitful: bool  # the trap learner found it useful
     family: str  # of a variant: the pattern of its trap, or of the URLs like it

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.link_resolution import ResolvedLink, resolve_link
+from sitecrawler.ledger.notes import HAS_SOFT_404S
 from sitecrawler.ledger.packing import unpack_references
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import Reason
@@ -88,6 +89,7 @@ class LinkJudge:
         self._archive = archive
         notes = archive.notes()
         self.checks = checks_in(notes)
+        self._may_fail = (*_MAY_FAIL, *READ) if HAS_SOFT_404S in notes else _MAY_FAIL
         self._max_hops = notes[CHECKS]["hops"] if self.checks else 0
         self._refusing = {site for each in reporters_of(notes) for site in each.sites_that_refuse()}
         self._scope = stored_scope(archive) if self._refusing else None
@@ -96,7 +98,7 @@ class LinkJudge:
 
     def faults(self) -> Iterator[Fault]:
         failing: set[str] = set()
-        for entry in self._archive.entries(_MAY_FAIL):
+        for entry in self._archive.entries(self._may_fail):
             may_fail = entry.outcome is not Outcome.SKIPPED or entry.reason in _SKIPPED_FAULTS
             if entry.purpose is Purpose.CHECK or not (may_fail or "target" in entry.facts):
                 continue
@@ -136,6 +138,11 @@ class LinkJudge:
             blocked_by = end.facts.get("wall", Reason.BLOCKED * bool(is_refused))
             doubt = doubt_about(end.reason, status, blocked_by)
             return Flaw(not doubt, doubt or end.reason, resolved)
+        if any("soft_404" in each.facts for each in (*resolved.passed, end)):
+            # A site that sends missing URLs to a real page may send an old name for it there too.
+            page = self._archive.entry(end.facts.get("original", "")) or end
+            is_real = page.is_start or (page.linked and "soft_404" not in page.facts)
+            return Flaw(not is_real, Reason.SOFT_404, resolved)
         if kind.is_file and (end.outcome in READ or "is_page" in end.facts):
             return Flaw(True, Reason.WRONG_TYPE, resolved)
         return None

@@ -179,7 +179,7 @@ def summarize_page(url: str, page: Document) -> ResponseSummary:
 
 def summarize_redirect(url: str, status: int, to: str) -> ResponseSummary:
     leaves = is_http(to) and site_of(url) != site_of(to)
-    is_host_change = leaves and _path_of(url) == _path_of(to)
+    is_host_change = leaves and plain_path(url) == plain_path(to)
     # A status page on another host is temporary, even if the redirect calls itself permanent.
     is_moved = status in PERMANENT_STATUSES and (is_host_change or not leaves)
     form = Form.PERMANENT_REDIRECT if is_moved else Form.TEMPORARY_REDIRECT
@@ -195,10 +195,11 @@ def is_respelling(url: str, to: str) -> bool:
     """Return whether a redirect keeps the path, as one to https, a slash or a language does."""
     stays = is_http(to) and site_of(url) == site_of(to)
     differs = parse_url(url).without_query != parse_url(to).without_query
-    return stays and differs and _path_of(url) == _path_of(to)
+    return stays and differs and plain_path(url) == plain_path(to)
 
 
-def _path_of(url: str) -> str:
+def plain_path(url: str) -> str:
+    """Return the path in lower case, without its language and its outer slashes."""
     return _LANGUAGE.sub("", parse_url(url).with_route_as_path.path.lower()).strip("/")
 
 

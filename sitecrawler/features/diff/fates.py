@@ -98,6 +98,8 @@ class Fates:
             return Fate(Change.UNCHECKED, "the crawl did not reach it")
         if status in _GONE and (end.outcome is Outcome.BROKEN or end.reason is Reason.GONE):
             return Fate(Change.REMOVED, f"it {'leads to' if chain.hops else 'answers'} {status}")
+        if end.reason is Reason.SOFT_404:
+            return Fate(Change.REMOVED, "it gives the site's page for missing URLs")
         is_blocked = self._scope.site_of(entry) in self._blocked_sites or (
             chain.hops and interstitial_named_by(chain.urls[-1])
         )

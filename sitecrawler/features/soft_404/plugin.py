@@ -1,0 +1,137 @@
+"""Compares suspect responses with what the site answers for a URL that cannot exist."""
+
+import asyncio
+from collections import Counter
+from itertools import islice
+from typing import NamedTuple
+
+from sitecrawler.core.crawl import SiteCrawl
+from sitecrawler.core.plugin import Plugin
+from sitecrawler.core.prober import ProbeResult
+from sitecrawler.core.visit import Visit
+from sitecrawler.features.soft_404 import rules
+from sitecrawler.items import Page
+from sitecrawler.ledger import results
+from sitecrawler.ledger.notes import HAS_SOFT_404S
+from sitecrawler.ledger.reasons import Reason
+from sitecrawler.ledger.records import Entry, Purpose
+from sitecrawler.net.probes import follow_redirects
+from sitecrawler.net.retry import Failure
+from sitecrawler.page.document import Document
+from sitecrawler.page.interstitials import interstitial_kind, interstitial_named_by
+from sitecrawler.page.summary import is_respelling
+from sitecrawler.utils.urls import parse_url
+
+_MOST_REQUESTS = 20  # to each origin, in a run
+_MOST_HOPS = 4
+_SMALLEST_CAP = 1000  # a crawl with a lower cap wants few requests
+
+
+class _Hop(NamedTuple):
+    """One response on the way from a URL that cannot exist."""
+
+    url: str
+    result: ProbeResult
+
+
+class Soft404Plugin(Plugin):
+    """Marks the URLs that answer as a missing one does, and fails those that say so."""
+
+    def __init__(self, crawl: SiteCrawl) -> None:
+        super().__init__(crawl)
+        arguments = crawl.arguments
+        caps = arguments.max_pages, arguments.get("max_pages_per_site") or 0
+        is_bounded = arguments.max_depth is not None or arguments.get("next_selector")
+        is_capped = any(0 < cap < _SMALLEST_CAP for cap in caps)
+        # Any other crawl asks only about the pages that say "not found".
+        self._is_whole = arguments.follow and not (is_bounded or is_capped)
+        self._fetches: dict[str, asyncio.Task[ProbeResult]] = {}
+        self._requests = Counter[str]()
+        self._has_marked = False
+
+    async def on_redirect(self, visit: Visit, target: Entry) -> None:
+        entry, hop = visit.entry, visit.redirect.hop
+        entry.forget("soft_404")
+        is_suspect = not (is_respelling(hop["url"], hop["to"]) or interstitial_named_by(hop["to"]))
+        if not (self._is_whole and is_suspect and _may_be_missing(entry)):
+            return
+        for url in self._missing_urls(entry.url, 1):
+            _, result = (await self._follow(url, only_respellings=True))[-1]
+            places = (parse_url(each).without_query for each in (result.location, hop["to"]))
+            if result.status == hop["status"] and next(places) == next(places):
+                await self._mark(entry)
+
+    async def on_page(self, visit: Visit, page: Page) -> results.Result | None:
+        entry, document = visit.entry, page.document
+        entry.forget("soft_404")
+        if not (_may_be_missing(entry) and rules.is_short(document)):
+            return None
+        says_so = rules.says_not_found(document)
+        is_suspect = says_so or (self._is_whole and not rules.shows_its_name(entry.url, document))
+        if not is_suspect or interstitial_kind(entry.url, document):
+            return None
+        for url in self._missing_urls(entry.first_url, 2 if says_so else 1):
+            hops = await self._follow(url, only_respellings=not says_so)
+            if not _is_like(entry, document, hops[-1], says_so):
+                continue
+            if not says_so:
+                await self._mark(entry)
+                return None
+            detail = f"{document.title[:100]!r}, as for {url}"
+            return self.crawl.retries.final(entry, Failure(Reason.SOFT_404, detail, False))
+        # A page may ignore its parameters, so this comparison is too weak to cost it its row.
+        if says_so and parse_url(entry.url).query:
+            hops = await self._follow(rules.with_missing_values(entry.url), only_respellings=True)
+            if hops[-1].url != entry.url and _is_like(entry, document, hops[-1], says_so):
+                await self._mark(entry)
+        return None
+
+    def _missing_urls(self, url: str, most: int) -> list[str]:
+        """Return URLs that cannot exist and that the crawl may ask for, nearest the root first."""
+        refusal = self.crawl.admission.refusal_of_probe
+        return list(
+            islice((each for each in rules.missing_urls_above(url) if not refusal(each)), most)
+        )
+
+    async def _follow(self, url: str, only_respellings: bool) -> list[_Hop]:
+        async def fetch(at: str) -> tuple[_Hop, str]:
+            result = await self._fetch(at)
+            goes_on = result.location and (
+                not only_respellings or is_respelling(at, result.location)
+            )
+            return _Hop(at, result), result.location * bool(goes_on)
+
+        return await follow_redirects(url, fetch, _MOST_HOPS)
+
+    async def _fetch(self, url: str) -> ProbeResult:
+        """Return a URL's response. All who ask share one request."""
+        if url not in self._fetches:
+            origin = parse_url(url).origin
+            if self._requests[origin] >= _MOST_REQUESTS or self.crawl.admission.refusal_of_probe(
+                url
+            ):
+                return ProbeResult(0)
+            self._requests[origin] += 1
+            fetch = self.crawl.prober.fetch(url, "to see what the site gives for a missing page")
+            self._fetches[url] = asyncio.create_task(fetch)
+        return await self._fetches[url]
+
+    async def _mark(self, entry: Entry) -> None:
+        entry.facts["soft_404"] = True
+        if not self._has_marked:
+            self._has_marked = True
+            await self.crawl.ledger.note(HAS_SOFT_404S, True)
+
+
+def _may_be_missing(entry: Entry) -> bool:
+    """Return False for a start URL, the spider's own requests, and what may be an action."""
+    is_plain = entry.purpose is Purpose.PAGE and entry.method == "GET" and "#" not in entry.url
+    return is_plain and entry.facts.keys().isdisjoint(("start", "as_guest", "document"))
+
+
+def _is_like(entry: Entry, page: Document, missing: _Hop, says_so: bool) -> bool:
+    """Compare a page with a missing URL's. An error page's suggestions may be random."""
+    other = missing.result.page
+    if not (other and rules.has_same_text(entry.url, page, missing.url, other)):
+        return False
+    return says_so or rules.has_same_parts(page, other)

@@ -1,0 +1,78 @@
+"""Says which pages may be soft 404s, what to ask the site for, and whether two pages are one."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from sitecrawler.page.document import Document
+from sitecrawler.page.summary import names_a_page, plain_path
+from sitecrawler.utils.urls import parse_url, without_target
+
+NO_SUCH_PAGE = "sitecrawler-no-such-page"
+_NO_SUCH_NUMBER = "987654321"
+_LONGEST = 4000  # characters of text, links aside
+_WORD = re.compile(r"[^\W_]+")
+_WITH_DIGIT = re.compile(r"\w*\d\w*")
+_NOT_FOUND = re.compile(
+    r"\b404\b|not (?:be )?found|(?:n.t|not) (?:find|exist)|no longer exists|no such page"
+    r"|nicht gefunden|existiert nicht|introuvable|non trouvée|n.existe pas|no encontrad|no existe"
+    r"|não encontrad|non trovat|niet gevonden|nie znaleziono|hittades inte|bulunamad|не найден"
+    r"|見つかりません|未找到|不存在|찾을 수 없|غير موجود"
+)
+
+
+def is_short(page: Document) -> bool:
+    return sum(map(len, page.blocks)) <= _LONGEST
+
+
+def says_not_found(page: Document) -> bool:
+    return bool(_NOT_FOUND.search("\n".join([page.title, *page.blocks]).lower()))
+
+
+def shows_its_name(url: str, page: Document) -> bool:
+    """Return whether the title has all words of a part of the URL's path. A front page has none."""
+    path = unquote(plain_path(url)).removesuffix(parse_url(url).extension.lower())
+    title = set(_WORD.findall(without_target(page.title, url).lower()))
+    names = [set(_WORD.findall(each)) for each in path.split("/") if each not in ("", "index")]
+    return not names or any(name <= title for name in names)
+
+
+def missing_urls_above(url: str) -> Iterator[str]:
+    """Yield a URL that cannot exist in each folder on the way to this one, from the root down."""
+    address = parse_url(url)
+    name = NO_SUCH_PAGE + address.extension * names_a_page(url)
+    folder = address.origin
+    for part in address.path.strip("/").split("/"):
+        yield f"{folder}/{name}"
+        if _WITH_DIGIT.search(part):  # what follows an id may be ignored, as a slug is
+            return
+        folder += "/" + part
+
+
+def with_missing_values(url: str) -> str:
+    """Return the URL with a value that cannot exist for each of its parameters."""
+    address = parse_url(url)
+    pairs = (pair.partition("=") for pair in address.query.split("&"))
+    query = (
+        f"{name}={_NO_SUCH_NUMBER if old.isdigit() else NO_SUCH_PAGE}" for name, _, old in pairs
+    )
+    return f"{address.without_query}?{'&'.join(query)}"
+
+
+def has_same_text(url: str, page: Document, other_url: str, other: Document) -> bool:
+    """Return whether two pages have the same title and text, but for numbers and their own URL."""
+    return _text_of(url, page) == _text_of(other_url, other)
+
+
+def has_same_parts(page: Document, other: Document) -> bool:
+    """Return whether two pages have the same links and pictures, which may be their content."""
+    texts = [sorted(each.links.values()) for each in (page, other)]
+    return texts[0] == texts[1] and page.pictures.keys() == other.pictures.keys()
+
+
+def _text_of(url: str, page: Document) -> str:
+    address = parse_url(url)
+    text = "\n".join([page.title, *page.blocks])
+    for own in (address.target, address.path):
+        text = text.replace(own, "/").replace(unquote(own), "/")
+    return _WITH_DIGIT.sub("#", text.replace(address.origin, ""))
