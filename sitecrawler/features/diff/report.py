@@ -1,8 +1,10 @@
 """The HTML report of a comparison, with a list for each kind of difference, worst first."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from sitecrawler.features.diff.seo.comparison import Comparison
+from sitecrawler.features.diff.seo.deltas import Changed
 from sitecrawler.features.diff.seo.kinds import Kind, Severity
 from sitecrawler.features.diff.table import difference_of
 from sitecrawler.features.diff.verdict import Verdict
@@ -20,19 +22,10 @@ def render_comparison(comparison: Comparison, verdict: Verdict) -> Iterator[str]
         for kind in Kind
     }
     sizes = dict.fromkeys(Kind, 0)
-    for rows in (comparison.noise, comparison):
-        for page, deltas, pages in rows:
-            detail = ": ".join(filter(None, [page.detail, page.new_url]))
-            for kind in dict.fromkeys(each.kind for each in deltas):
-                own = page if kind is Kind.CONTENT else page._replace(what=[], before="", after="")
-                _, before, after = difference_of(own, [x for x in deltas if x.kind is kind])
-                url = (
-                    page.url.removeprefix(comparison.new.home)
-                    if page.url.endswith("/*")
-                    else page.url
-                )
-                listings[kind].add(url, before, after, detail or ", ".join(own.what))
-                sizes[kind] += max(pages, 1)
+    for changed in chain(comparison.noise, comparison):
+        for kind in dict.fromkeys(each.kind for each in changed.deltas):
+            listings[kind].add(*_cells(comparison, changed, kind))
+            sizes[kind] += max(changed.pages, 1)
     groups = {
         severity: [
             (kind.name.lower().replace("_", "-"), listing, counted(sizes[kind], "URL"))
@@ -54,3 +47,14 @@ def render_comparison(comparison: Comparison, verdict: Verdict) -> Iterator[str]
         verdict=verdict,
         groups={severity: found for severity, found in groups.items() if found},
     )
+
+
+def _cells(comparison: Comparison, changed: Changed, kind: Kind) -> tuple[str, str, str, str]:
+    """Return a URL's row in the list of one kind. Its link opens the new site."""
+    page, url = changed.page, comparison.hosts.in_new(changed.page.url)
+    if kind is not Kind.CONTENT:
+        page = page._replace(what=[], before="", after="")
+    _, before, after = difference_of(page, [each for each in changed.deltas if each.kind is kind])
+    detail = ": ".join(filter(None, [page.detail, page.new_url])) or ", ".join(page.what)
+    url = "Every page" if url == comparison.new.home + "/*" else url
+    return url, before.replace("\n", " ¶ "), after.replace("\n", " ¶ "), detail

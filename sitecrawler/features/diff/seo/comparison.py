@@ -33,8 +33,8 @@ class Comparison(ExitStack):
         self.old, self.new = StoredCrawl(old), StoredCrawl(new)
         self._each_page = each_page
         self._diff = Diff(self.old, self.new)
-        self._hosts = Hosts(self.old, self.new, self._diff)
-        self._pages = Pages(self.old, self.new, self._diff, self._hosts)
+        self.hosts = Hosts(self.old, self.new, self._diff)
+        self._pages = Pages(self.old, self.new, self._diff, self.hosts)
         self._found, self._faults = self._scratch(), self._scratch()  # by the new record's id
         self._sitewide = Sitewide()
         self._ranked = {severity: self._scratch() for severity in Severity}
@@ -48,9 +48,9 @@ class Comparison(ExitStack):
             self._faults[page_id] = [*self._faults.get(page_id, ()), delta[2:]]
         self._read_rows()
         self._read_other_urls()
-        for each in robots_changes(self.old, self.new, self._hosts):
+        for each in robots_changes(self.old, self.new, self.hosts):
             self._add(each.page.url, each)
-        for each in sitemap_changes(self.old, self.new, self._hosts):
+        for each in sitemap_changes(self.old, self.new, self.hosts):
             self._add(each.page.url, each)
         self._rank()
         self._read_boilerplate()
@@ -72,12 +72,12 @@ class Comparison(ExitStack):
     def _read_rows(self) -> None:
         for row in self._diff.rows():
             is_new_url = row.change in (Change.ADDED, Change.CHANGED)
-            was = self.old.find(self._hosts.in_old(row.url) if is_new_url else row.url)
-            key, now = self._in_new(row.url if is_new_url else self._hosts.in_new(row.url))
+            was = self.old.find(self.hosts.in_old(row.url) if is_new_url else row.url)
+            key, now = self._in_new(row.url if is_new_url else self.hosts.in_new(row.url))
             self._add(key, self._pages.of_a_row(row, was, now), is_page=True)
         self.counts[Change.UNCHANGED] = self._diff.unchanged
         for was in self.old.rows():
-            key, now = self._in_new(self._hosts.in_new(was.url))
+            key, now = self._in_new(self.hosts.in_new(was.url))
             if key not in self._found:
                 changed = self._pages.of_another_url(was, now)
                 self.counts[Change.UNCHANGED] -= self._add(key, changed, is_page=True)
@@ -88,7 +88,7 @@ class Comparison(ExitStack):
             is_own = was.purpose in (Purpose.PAGE, Purpose.CHECK) and "external" not in was.facts
             if not is_own or "status" not in was.facts or self.old.is_row(was):
                 continue
-            key, now = self._in_new(self._hosts.in_new(was.url))
+            key, now = self._in_new(self.hosts.in_new(was.url))
             if key not in self._found and not was.is_only_guessed:
                 page, deltas, _ = self._pages.of_another_url(was, now)
                 told = self._kinds_of_the_original(was) if deltas else ()
@@ -97,7 +97,7 @@ class Comparison(ExitStack):
     def _kinds_of_the_original(self, copy: Entry) -> set[Kind]:
         """Return how the page that this one repeats has changed. Its copy need not say so again."""
         original = self.old.archive.entry(copy.facts.get("original", ""))
-        told = original and self._found.get(self._in_new(self._hosts.in_new(original.url))[0])
+        told = original and self._found.get(self._in_new(self.hosts.in_new(original.url))[0])
         return {each.kind for each in Changed.load(told).deltas} if told else set()
 
     def _in_new(self, url: str) -> tuple[str, Entry | None]:

@@ -123,6 +123,7 @@ class Heads:
             if earlier and url and not hosts.is_old(url):
                 yield Delta(kind, before, after, keys_of_address(kind, after, new.url))
             else:
+                # A page that has lost them all, or names the old host, does so in any language.
                 gist = language * (bool(now) and not hosts.is_old(url)), bool(url)
                 yield Delta(kind, before, after, (key_of(kind, gist),))
 
