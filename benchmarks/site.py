@@ -1,6 +1,7 @@
 """A generated site of any size, from a server fast enough not to be what is measured.
 
 By default a page has 3 kB, with 300 words and 22 links: 10 children, 10 in a menu, 2 across.
+With `for_audit` it also has a description, Open Graph tags and a picture, and sitemaps list it.
 """
 
 import asyncio
@@ -10,15 +11,17 @@ import sys
 import time
 import urllib.request
 
-from fixtures.pages import word
+from fixtures.pages import sitemap_index, urlset, word
 from fixtures.services import ROOT, Service, free_port
+
+SITEMAP_URLS = 50_000
 
 
 class GeneratedSite(Service):
-    def __init__(self, pages, latency=0.0, menu=10, fan=10):
+    def __init__(self, pages, latency=0.0, menu=10, fan=10, for_audit=False):
         port = free_port()
         command = [sys.executable, "-m", "benchmarks.site", port, pages, latency, menu, fan]
-        super().__init__(command, port, cwd=ROOT)
+        super().__init__([*command, int(for_audit)], port, cwd=ROOT)
         self.url = f"http://127.0.0.1:{port}/"
 
     def take_times(self):
@@ -27,8 +30,8 @@ class GeneratedSite(Service):
             return json.load(response)
 
 
-async def serve(port, pages, latency, menu_links, fan):
-    rng, times = random.Random(0), []
+async def serve(port, pages, latency, menu_links, fan, for_audit=False):
+    rng, times, home = random.Random(0), [], f"http://127.0.0.1:{port}"
     words = [word(rng) for _ in range(20_000)]
     menu = "".join(f'<li><a href="/p/{n}">{words[n]}</a>' for n in range(1, menu_links + 1))
 
@@ -43,7 +46,17 @@ async def serve(port, pages, latency, menu_links, fan):
         links = "".join(f'<a href="/p/{n}">{words[n % 20_000]}</a>' for n in targets if n < pages)
         title = " ".join(text[:3])
         head = f"<!doctype html><title>{title}</title>"
+        if for_audit:
+            head += f'<meta name=description content="{" ".join(text[3:23])}">'
+            head += f'<meta property=og:image content="{home}/{number}.png">'
+            paragraphs += f"<img src=/{number}.png{' alt=Photo' * bool(number % 10)}>"
         return f"{head}<ul>{menu}</ul><h1>{title}</h1>{paragraphs}{links}"
+
+    def sitemap(name):
+        if name == "sitemap":
+            return sitemap_index(f"{home}/{first}.xml" for first in range(1, pages, SITEMAP_URLS))
+        numbers = range(int(name), min(int(name) + SITEMAP_URLS, pages))
+        return urlset(f"{home}/p/{number}" for number in numbers)
 
     class Connection(asyncio.Protocol):
         def connection_made(self, transport):
@@ -58,6 +71,8 @@ async def serve(port, pages, latency, menu_links, fan):
             if path == "/times":
                 status, body = 200, json.dumps(times)
                 times.clear()
+            elif for_audit and path.endswith(".xml"):
+                status, body = 200, sitemap(path[1:-4])
             elif path == "/" or path.startswith("/p/"):
                 times.append(time.time())
                 status, body = 200, render(int(path[3:] or 0))
