@@ -12,6 +12,7 @@ from sitecrawler.ledger.link_context import LinkContext, penalty_of
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import (
     ANY_OTHER_WAY,
+    GUESSED_SITEMAPS,
     JOINED_CHAINS,
     READ,
     Entry,
@@ -120,7 +121,10 @@ class RedirectChains:
             warn_of_chain(hops, fault)
             return Step(await self._end_chain(source, target, fault))
         if target.id != source.id:
-            return await self._leave(source, target)
+            step = await self._leave(source, target)
+            if source.is_guess:
+                return step._replace(result=replace(step.result, group=GUESSED_SITEMAPS))
+            return step
         refusal = self._refusal(target)
         self._record(hops, refusal or "followed")
         if refusal:

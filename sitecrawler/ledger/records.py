@@ -26,6 +26,7 @@ REFUSALS = (401, 402, 403, 406, 418, 420, 444, 451, 509, 999)
 # The names of groups. A trap's group begins with / or ?, and a reason may name a group too.
 BLOCKED = "blocked"  # refused because of the crawler, where REFUSED are closed to everyone
 DEAD_LETTERS = "dead"
+GUESSED_SITEMAPS = "guessed sitemaps"  # those that redirect, which is no finding about the site
 JOINED_CHAINS = "joined"
 REFUSED = "refused"
 UNDECIDED = "undecided"

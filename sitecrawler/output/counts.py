@@ -7,7 +7,7 @@ from typing import Protocol
 from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason, Trait
-from sitecrawler.ledger.records import BLOCKED, READ, REFUSED, Outcome, Tally
+from sitecrawler.ledger.records import BLOCKED, GUESSED_SITEMAPS, READ, REFUSED, Outcome, Tally
 from sitecrawler.page.file_types import KINDS
 from sitecrawler.utils.text import counted
 
@@ -83,6 +83,8 @@ class Counts:
         self.variants = self.outcomes[Outcome.VARIANT]
         self.broken = self.outcomes[Outcome.BROKEN]
         self.dead = self.outcomes[Outcome.DEAD]
+        guesses = sum(tally.urls for tally in tallies if tally.group == GUESSED_SITEMAPS)
+        self.redirects = self.outcomes[Outcome.REDIRECT] - guesses
         self.traps = len(self.held)
 
     @property
@@ -123,7 +125,7 @@ class Counts:
             for count, noun, remark in (
                 (0 if audited else self.broken, "broken URL", ""),
                 (self.dead, "URL", " that kept failing"),
-                (self.outcomes[Outcome.REDIRECT], "redirecting URL", ""),
+                (self.redirects, "redirecting URL", ""),
                 (self.duplicates, "duplicate", ""),
                 (self.variants, "variant", " (print views, sorted lists, forms)"),
                 (self.reasons[Reason.NEAR_DUPLICATE], "near-duplicate", ""),
