@@ -1,10 +1,9 @@
 """Finds sitemaps and queues the URLs that they list."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, filterfalse
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from sitecrawler.config.scope import folder_of, site_of
@@ -13,14 +12,16 @@ from sitecrawler.core.frontier import refused
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.reader import is_for_parse
 from sitecrawler.core.visit import Visit
-from sitecrawler.features.sitemaps.facts import facts_of
+from sitecrawler.features.sitemaps.coverage import coverage
+from sitecrawler.features.sitemaps.facts import COUNTED_AT, COVERAGE, facts_of
 from sitecrawler.features.sitemaps.parser import Sitemap, opens_as_sitemap, parse_sitemap
 from sitecrawler.ledger import results
 from sitecrawler.ledger.compression import pack_html, unpack_html
 from sitecrawler.ledger.packing import pack_links
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.ledger.records import Content, Entry, Outcome, Purpose
+from sitecrawler.ledger.records import Content, Entry, Outcome, Purpose, total
+from sitecrawler.ledger.sitemaps import NAMES_A_SITEMAP, absolute, pages_among
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.robots_rules import RobotRules, robots_text
 from sitecrawler.page.media import may_be_sitemap, media_type
@@ -29,7 +30,7 @@ from sitecrawler.utils.headers import header
 from sitecrawler.utils.log import logger
 from sitecrawler.utils.text import counted
 from sitecrawler.utils.url_keys import sitemap_id
-from sitecrawler.utils.urls import is_http, parse_url, resolve
+from sitecrawler.utils.urls import parse_url
 
 if TYPE_CHECKING:
     from sitecrawler.features.traps.copies import Copies
@@ -40,10 +41,6 @@ _DEEPEST_INDEX = 5
 _READ_EARLY = 10
 # A crawl with a lower cap wants few requests, and may never need a sitemap.
 _SMALLEST_CAP = 1000
-# Some sites list their other sitemaps as if they were pages.
-_NAMES_A_SITEMAP = re.compile(
-    r"site_?-?map[^?]{0,200}\.xml(?:\.gz)?(?:\?|$)|\.xml\.gz$", re.IGNORECASE
-)
 
 
 class SitemapsPlugin(Plugin):
@@ -65,6 +62,15 @@ class SitemapsPlugin(Plugin):
             self._copies, arguments = traps.copies, self._arguments
             caps = arguments.max_pages, arguments.get("max_pages_per_site") or 0
             self._most_early = 0 if any(0 < cap < _SMALLEST_CAP for cap in caps) else _READ_EARLY
+
+    async def close(self) -> None:
+        """Note how many of the sitemaps' URLs are rows. A run that is cut short does not wait."""
+        crawl, arguments = self.crawl, self._arguments
+        has_sitemaps = total(await crawl.frontier.tally(), Outcome.SITEMAP, Outcome.UNREAD)
+        if has_sitemaps and crawl.closer.ending and crawl.closer.ending.reason in COUNTED_AT:
+            in_feed = [Outcome.PAGE] + [Outcome.VARIANT] * arguments.keeps_variants
+            counts = await coverage(crawl.ledger, in_feed, arguments.keeps_routes)
+            await crawl.ledger.note(COVERAGE, counts)
 
     async def before_fetch(self, entry: Entry) -> bool:
         """Queue the URLs of a sitemap that was read early, now that the queue needs them.
@@ -163,8 +169,7 @@ class SitemapsPlugin(Plugin):
             yield entry
 
     def _urls(self, entry: Entry, listed: Iterable[str]) -> Iterator[str]:
-        locations = filterfalse(_NAMES_A_SITEMAP.search, listed)
-        return _absolute(entry.url, locations, keeps_routes=self._arguments.keeps_routes)
+        return pages_among(entry.url, listed, self._arguments.keeps_routes)
 
     async def _sitemaps_of(self, page: Entry, linked: str) -> list[Entry]:
         origin = parse_url(page.url).origin
@@ -174,11 +179,11 @@ class SitemapsPlugin(Plugin):
         guesses = (f"{origin}{folder}/sitemap.xml" for folder in folders if folder)
         own = [_unread_sitemap(url) for url in dict.fromkeys(guesses)]
         own += [
-            _unread_sitemap(url, page.url) for url in _absolute(page.url, filter(None, [linked]))
+            _unread_sitemap(url, page.url) for url in absolute(page.url, filter(None, [linked]))
         ]
         if self._robots is None:
             return [_unread_sitemap(robots_url), _unread_sitemap(usual), *own]
-        named = _absolute(robots_url, (await self._robots.rules_for(page.url)).sitemaps)
+        named = absolute(robots_url, (await self._robots.rules_for(page.url)).sitemaps)
         at_root = [_unread_sitemap(url, robots_url) for url in named] or [_unread_sitemap(usual)]
         return at_root + own
 
@@ -195,8 +200,8 @@ class SitemapsPlugin(Plugin):
             return None
         if _is_given(entry):
             del sitemap.pages[: sitemap.first_entry or 0]
-        children = list(_absolute(entry.url, sitemap.sitemaps))
-        children += _absolute(entry.url, filter(_NAMES_A_SITEMAP.search, sitemap.pages))
+        children = list(absolute(entry.url, sitemap.sitemaps))
+        children += absolute(entry.url, filter(NAMES_A_SITEMAP.search, sitemap.pages))
         # With max_depth, all pages of depth 0 have to be known before any deeper is fetched.
         is_due = _is_given(entry) and self._arguments.max_depth is not None
         followed = [
@@ -220,12 +225,14 @@ class SitemapsPlugin(Plugin):
         detail = f"{counted(len(sitemap.pages), 'URL')} and {counted(len(children), 'sitemap')}"
         if len(followed) < len(children):
             detail += f", {len(children) - len(followed):,} off site or nested too deep"
-        first = next(_absolute(entry.url, sitemap.pages), None)
+        first = next(absolute(entry.url, sitemap.pages), None)
         if _is_given(entry) and first and (refusal := self._admission.check(first)[2]):
             advice = ". To crawl that site, give it as a URL too" * (refusal is Reason.OFF_SITE)
             detail += f". The first, {first}, is skipped: {refusal.meaning}{advice}"
         logger.debug("Sitemap %s: %s", entry.url, detail)
         entry.facts["detail"] = detail
+        if sitemap.is_feed:
+            facts_of(entry)["is_feed"] = True
         if sitemap.pages:  # they are stored in the place of a page's HTML, one on each line
             listed = pack_html(entry.url, "\n".join(sitemap.pages))
             visit.content = Content(links=pack_links(entry.url, []), html=listed)
@@ -258,12 +265,6 @@ def _default_sitemaps(failed: Entry) -> list[Entry]:
 def _is_robots(url: str) -> bool:
     """Return True for robots.txt, which is read as an index if ROBOTSTXT_OBEY is off."""
     return url == parse_url(url).origin + "/robots.txt"
-
-
-def _absolute(base: str, locations: Iterable[str], keeps_routes: bool = False) -> Iterator[str]:
-    for location in locations:
-        if (url := resolve(base, location, keeps_route=keeps_routes)) and is_http(url):
-            yield url
 
 
 def _is_given(sitemap: Entry) -> bool:
