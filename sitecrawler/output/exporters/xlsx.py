@@ -5,11 +5,12 @@ import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from sitecrawler.output.exporters.kinds import Simple, as_moment, as_text
 from sitecrawler.output.exporters.typed import Row, TypedExporter
@@ -42,52 +43,119 @@ class XlsxExporter(TypedExporter):
             )
 
     def write(self, rows: Iterator[tuple[Row, int]]) -> None:
-        from xlsxwriter import Workbook
-        from xlsxwriter.exceptions import FileCreateError
+        # A number or a time that has no room is shown as ####.
+        widths = {name: 40 if kind is Simple.TEXT else 20 for name, kind in self.kinds.items()}
+        with new_book(self.file, self.temporary) as book:
+            book.add_table("", widths, (self._values(row) for row, _ in rows))
+        self.warnings += book.warnings
 
-        with tempfile.TemporaryDirectory(dir=self.temporary) as folder:
-            # Writing a zip needs to seek, which the feed's file may not allow.
-            path = Path(folder, "book.xlsx")
-            book = Workbook(path, {"constant_memory": True, "use_zip64": True, "tmpdir": folder})
-            self._fill(book, rows)
-            try:
-                book.close()
-            except FileCreateError as error:
-                raise error.args[0] from None
-            with path.open("rb") as written:
-                shutil.copyfileobj(written, self.file)
+    def _values(self, row: Row) -> Iterator[Any]:
+        for name, kind in self.kinds.items():
+            value = row.get(name)
+            yield as_moment(value) if kind is Simple.MOMENT and value else value
 
-    def _fill(self, book: Any, rows: Iterator[tuple[Row, int]]) -> None:
-        cells, places = _Cells(book), {name: place for place, name in enumerate(self.kinds)}
-        sheet, line = self._add_sheet(book, cells), 0
-        for row, _ in rows:
-            line += 1
-            if line == _MOST_ROWS:
-                sheet, line = self._add_sheet(book, cells), 1
-            for name, value in row.items():
-                if value is not None and value != "":
-                    is_moment = self.kinds[name] is Simple.MOMENT
-                    value = as_moment(value) if is_moment else value
-                    cells.write(sheet, line, places[name], name, value)
-        if cells.cut:
-            self.warnings.append(
-                f"{counted(cells.cut.total(), 'cell')} of {', '.join(cells.cut)} had more than "
-                f"Excel's {_LONGEST_CELL:,} characters, and now end in {_CUT}. Parquet and JSON "
-                "keep all of them."
+
+@contextmanager
+def new_book(file: IO[bytes], temporary: str | None) -> Iterator["Book"]:
+    """Yield an empty workbook, and write it to the file afterwards. `temporary` is a folder."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    with tempfile.TemporaryDirectory(dir=temporary) as folder:
+        # Writing a zip needs to seek, which the file may not allow.
+        path = Path(folder, "book.xlsx")
+        book = Workbook(path, {"constant_memory": True, "use_zip64": True, "tmpdir": folder})
+        yield Book(book)
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        with path.open("rb") as written:
+            shutil.copyfileobj(written, file)
+
+
+class Book:
+    """A workbook that is being written, whose rows take no memory."""
+
+    def __init__(self, book: Any) -> None:
+        self._book = book
+        self._cells = _Cells(book)
+        self._overflows: list[str] = []
+
+    def add_sheet(self, name: str, widths: Iterable[int]) -> "Sheet":
+        sheet = self._book.add_worksheet(name or None)
+        for place, width in enumerate(widths):
+            sheet.set_column(place, place, width)
+        return Sheet(sheet, self._cells)
+
+    def add_table(
+        self,
+        name: str,
+        widths: Mapping[str, int],
+        rows: Iterable[Iterable[Any]],
+        has_filter: bool = False,
+    ) -> int:
+        """Write rows under a frozen header, on as many sheets as they need. Return their number."""
+        sheets = [self._add_headed_sheet(name, widths)]
+        for row in rows:
+            if sheets[-1].rows == _MOST_ROWS:
+                numbered = name and f"{name} {len(sheets) + 1}"
+                sheets.append(self._add_headed_sheet(numbered, widths))
+            sheets[-1].add_row(row)
+        for sheet in sheets if has_filter else ():
+            sheet.add_filter()
+        if len(sheets) > 1:
+            self._overflows.append(
+                f"A sheet holds {_MOST_ROWS - 1:,} rows under its header, so there are "
+                f"{len(sheets)}{name and ' for ' + name}."
             )
-        if (sheets := len(book.worksheets())) > 1:
-            self.warnings.append(
-                f"A sheet holds {_MOST_ROWS - 1:,} rows under its header, so there are {sheets}."
-            )
+        return sum(sheet.rows - 1 for sheet in sheets)
 
-    def _add_sheet(self, book: Any, cells: "_Cells") -> Any:
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        for place, (name, kind) in enumerate(self.kinds.items()):
-            # A number or a time that has no room is shown as ####.
-            sheet.set_column(place, place, 40 if kind is Simple.TEXT else 20)
-            cells.write_text(sheet, 0, place, "the header", name, cells.heading)
+    @property
+    def warnings(self) -> list[str]:
+        cut = self._cells.cut
+        too_long = (
+            f"{counted(cut.total(), 'cell')} of {', '.join(cut)} had more than Excel's "
+            f"{_LONGEST_CELL:,} characters, and now end in {_CUT}. Parquet and JSON keep all of "
+            "them."
+        )
+        return [too_long] * bool(cut) + self._overflows
+
+    def _add_headed_sheet(self, name: str, widths: Mapping[str, int]) -> "Sheet":
+        sheet = self.add_sheet(name, widths.values())
+        sheet.add_heading(widths)
+        sheet.freeze()
         return sheet
+
+
+class Sheet:
+    """A sheet that is filled from the top down."""
+
+    def __init__(self, sheet: Any, cells: "_Cells") -> None:
+        self._sheet = sheet
+        self._cells = cells
+        self._columns: list[str] = []
+        self.rows = 0
+
+    def add_heading(self, columns: Iterable[str]) -> None:
+        self._columns, cells = list(columns), self._cells
+        for place, name in enumerate(self._columns):
+            cells.write_text(self._sheet, self.rows, place, "the header", name, cells.heading)
+        self.rows += 1
+
+    def add_row(self, values: Iterable[Any], wraps: bool = False) -> None:
+        for place, value in enumerate(values):
+            if value is not None and value != "":
+                name = self._columns[place] if place < len(self._columns) else self._sheet.name
+                self._cells.write(self._sheet, self.rows, place, name, value, wraps)
+        self.rows += 1
+
+    def freeze(self) -> None:
+        """Keep the rows so far in view."""
+        self._sheet.freeze_panes(self.rows, 0)
+
+    def add_filter(self) -> None:
+        self._sheet.autofilter(0, 0, self.rows - 1, len(self._columns) - 1)
 
 
 class _Cells:
@@ -98,11 +166,12 @@ class _Cells:
         # Formatted as text, =1+1 and 007 stay so even when the cell is edited.
         self.heading = book.add_format({"num_format": "@", "bold": True})
         self._text = book.add_format({"num_format": "@"})
+        self._wrapped = book.add_format({"num_format": "@", "text_wrap": True})
         self._date = book.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self._run = book.add_format()
 
-    def write(self, sheet: Any, line: int, place: int, name: str, value: Any) -> None:
+    def write(self, sheet: Any, line: int, place: int, name: str, value: Any, wraps: bool) -> None:
         if isinstance(value, bool):
             sheet.write_boolean(line, place, value)
         elif _is_a_number(value):
@@ -113,7 +182,8 @@ class _Cells:
         elif type(value) is date and value.year >= _FIRST_YEAR:
             sheet.write_datetime(line, place, value, self._date)
         else:
-            self.write_text(sheet, line, place, name, as_text(value), self._text)
+            style = self._wrapped if wraps else self._text
+            self.write_text(sheet, line, place, name, as_text(value), style)
 
     def write_text(
         self, sheet: Any, line: int, place: int, name: str, text: str, style: Any
