@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sitecrawler.cli import reading, writing
 from sitecrawler.ledger.stores import is_shared
-from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.errors import RefusedError, require_extra
 from sitecrawler.utils.program import program, redis_options
 from sitecrawler.utils.replacing import has_content
 from sitecrawler.utils.spelling import spelt
@@ -21,15 +21,15 @@ _OURS = re.compile(rb"\s*<!doctype html>.*script-src 'sha256-.*\n<title>Crawl re
 
 
 class Command(reading.ReadingCommand):
-    """The command `report`, to write a crawl's HTML report."""
+    """The command `report`, to write a crawl's HTML report or its workbook."""
 
     def short_desc(self) -> str:
-        return "Write a crawl's findings as one HTML file"
+        return "Write a crawl's findings as one HTML file, or as an Excel workbook"
 
     def long_desc(self) -> str:
         return (
             "Write one HTML file that works offline: broken links, redirects, duplicates, traps "
-            f"and more. {reading.ABOUT_CRAWL}"
+            f"and more. With -O FILE.xlsx, write the findings as a workbook. {reading.ABOUT_CRAWL}"
         )
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
@@ -38,22 +38,40 @@ class Command(reading.ReadingCommand):
             "-O",
             "--overwrite-output",
             metavar="FILE",
-            help="the file to write (default: report.html)",
+            help="the .html or .xlsx file to write (default: report.html)",
         )
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        name = opts.overwrite_output or _default_name()
+        suffix = Path(name).suffix.lower()
+        if suffix == ".xlsx":
+            self._write_workbook(args[0], name)
+        elif suffix in ("", ".html", ".htm"):
+            self._write_html(args[0], name)
+        else:
+            raise RefusedError(
+                f"The report is HTML or a workbook, so name it like report.html or report.xlsx, "
+                f"not {name}. For other formats, export the table findings."
+            )
+        print(f"Wrote {name}", file=sys.stderr)
+
+    def _write_html(self, crawl: str, name: str) -> None:
         from sitecrawler.output.report.exemptions import ExemptCommands
         from sitecrawler.output.report.render import render_report  # Scrapy imports every command
 
-        name = opts.overwrite_output or _default_name()
-        if Path(name).suffix.lower() not in ("", ".html", ".htm"):
-            raise RefusedError(f"The report is HTML, so name it like report.html, not {name}.")
-        with self.archive(args[0]) as archive, writing.replacing(name) as file:
+        with self.archive(crawl) as archive, writing.replacing(name) as file:
             crawling = program() + " crawl" * (started_as() == SCRAPY)
-            commands = ExemptCommands(archive, crawling, self._resume_flags(args[0]))
-            parts = render_report(archive, self._exports(args[0]), commands)
+            commands = ExemptCommands(archive, crawling, self._resume_flags(crawl))
+            parts = render_report(archive, self._exports(crawl), commands)
             file.writelines(part.encode() for part in parts)
-        print(f"Wrote {name}", file=sys.stderr)
+
+    def _write_workbook(self, crawl: str, name: str) -> None:
+        from sitecrawler.output.report.workbook import write_workbook
+
+        require_extra("xlsx", "A workbook")
+        with self.archive(crawl) as archive, writing.replacing(name) as file:
+            warnings = write_workbook(archive, file, self.settings["FEED_TEMPDIR"])
+        writing.warn(warnings)
 
     def _resume_flags(self, crawl: str) -> str | None:
         """Return the flags that name this crawl, or None if they would show a password."""

@@ -15,6 +15,7 @@ from sitecrawler.config.secrets import UrlTokens
 from sitecrawler.page.fields import FieldSet
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.log import logger
+from sitecrawler.utils.program import program
 from sitecrawler.utils.suggestions import closest, did_you_mean
 from sitecrawler.utils.text import host_slug
 from sitecrawler.utils.url_keys import digest, url_id
@@ -79,6 +80,11 @@ class Arguments:
     ) -> Self:
         keeps_routes = values.get("keeps_routes", False)
         fields = FieldSet(values)
+        if fields.has_inlinks:
+            raise RefusedError(
+                "A page's inlinks are known only when the crawl has ended. Crawl without that "
+                f"field, and then run: {program()} export CRAWL pages --fields inlinks -O pages.csv"
+            )
         typed = _typed_starts(values)
         tokens = UrlTokens([*typed, *(url_list.urls_with_tokens if url_list else ())])
         typed = {tokens.hidden(url): text for url, text in typed.items()}

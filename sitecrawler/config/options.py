@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sitecrawler.config.inputs.headers import read_headers
 from sitecrawler.config.proxy import read_proxy
 from sitecrawler.config.secrets import without_tokens
-from sitecrawler.page.fields import METADATA, SITE, check_css
+from sitecrawler.page.fields import INLINKS, METADATA, SITE, check_css
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.suggestions import did_you_mean
 from sitecrawler.utils.urls import typed_url
@@ -174,7 +174,7 @@ CORE_OPTIONS = {
             "fields",
             "NAMES",
             "add columns: h1, indexable, og, jsonld ... or all",
-            some_of(*METADATA, beside_all=(SITE,)),
+            some_of(*METADATA, beside_all=(SITE, INLINKS)),
             repeats=True,
         ),
         Option("css_NAME", "CSS", "add the column NAME, as in --css-price .price::text", str),

@@ -37,18 +37,24 @@ def in_words(flaw: Flaw) -> str:
     return detail if reason is Reason.ROBOTS else f"{meaning or reason.meaning} ({detail})"
 
 
-def topic_of(fault: Fault) -> str:
-    """Return the report's list for a fault. Each fault is in one list, so the totals add up."""
+def kind_of(fault: Fault) -> str:
+    """Return the kind of finding that a fault is. Each is of one kind, so the totals add up."""
     flaw, kind = fault.flaw, fault.kind
     if not flaw.is_broken:
-        return "unverified"
+        return "unverified_link"
+    if kind is Kind.FRAGMENT:
+        return "broken_anchor"
     if kind is not Kind.LINK:
-        return "anchors" if kind is Kind.FRAGMENT else "files" if kind.is_loaded else "head"
+        return "broken_asset" if kind.is_loaded else "broken_canonical_or_hreflang"
     if flaw.is_external:
-        return "external"
+        return "broken_external_link"
+    if flaw.reason is Reason.SOFT_404:
+        return "soft_404"
+    if flaw.reason is Reason.REDIRECT_LIMIT:
+        return "long_redirect_chain"
     if Trait.ENDLESS in flaw.reason.traits:
-        return "loops"
-    return "dead-ends" if flaw.resolved.hops else "broken"
+        return "redirect_loop"
+    return "broken_redirect" if flaw.resolved.hops else "broken_link"
 
 
 class Audit:
@@ -58,7 +64,7 @@ class Audit:
         self._groups: dict[tuple[str, str], _Group] = {}
         for fault in LinkJudge(archive).faults():
             group = self._groups.setdefault(
-                (topic_of(fault), finding_of(fault.target, fault.source)), _Group()
+                (kind_of(fault), finding_of(fault.target, fault.source)), _Group()
             )
             group.links += 1
             if len(group.first) < (_MOST_SOURCES if len(self._groups) < 50 * _MOST_TARGETS else 1):

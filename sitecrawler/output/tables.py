@@ -16,7 +16,7 @@ from sitecrawler.output.counts import Counts, as_shown, is_capped
 from sitecrawler.output.links import LINK_COLUMNS, links
 from sitecrawler.output.redirects import REDIRECT_COLUMNS, redirects
 from sitecrawler.output.sites import site_verdicts, stored_scope
-from sitecrawler.page.fields import SITE, FieldSet
+from sitecrawler.page.fields import INLINKS, SITE, FieldSet
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.suggestions import did_you_mean
@@ -25,6 +25,7 @@ from sitecrawler.utils.url_families import url_family
 
 if TYPE_CHECKING:
     from sitecrawler.output.contents import Contents
+    from sitecrawler.output.inlinks import Inlinks
 
 NO_ROBOTS_TAGS = (
     "An earlier release began this crawl and kept no X-Robots-Tag, so only meta tags count."
@@ -63,7 +64,8 @@ def pages(
 ) -> Iterator[Row]:
     """Yield the feed's rows whose URL passes, with `fields` extracted from the stored HTML."""
     scope = stored_scope(archive) if fields and fields.has_site else None
-    parts: list[Literal["html"]] = ["html"] if fields and fields.names[bool(scope) :] else []
+    parts: list[Literal["html"]] = ["html"] if fields and fields.reads_the_page else []
+    inlinks = _inlinks_in(archive) if fields and fields.has_inlinks else None
     for entry_id, outline, items, kept in stored_items(archive, keep_variants, *parts):
         source = outline or (archive.entry(entry_id) if items else None)
         rows = [row for row in map(as_row, items) if passes(_url_of(row, source))]
@@ -73,7 +75,15 @@ def pages(
         columns = _columns(fields, outline, kept, entry, contents) if fields and is_read else {}
         if scope and entry:
             columns[SITE] = scope.site_of(entry)
+        if inlinks:
+            columns[INLINKS] = inlinks[entry_id] if outline else None
         yield from (row | columns for row in rows)
+
+
+def _inlinks_in(archive: Archive) -> "Inlinks":
+    from sitecrawler.output.inlinks import Inlinks  # a crawl imports this module, for its feed
+
+    return Inlinks(archive)
 
 
 def _url_of(row: Row, source: Outline | Entry | None) -> str:
@@ -189,6 +199,12 @@ def _faults(archive: Archive, are_broken: bool) -> _Values:
             yield *row, flaw.is_external, *[flaw.detail] * (not are_broken)
 
 
+def _findings(archive: Archive) -> _Values:
+    from sitecrawler.output.findings.checks import findings  # only paid for when asked
+
+    return findings(archive)
+
+
 def _dead(archive: Archive) -> _Values:
     for entry in archive.entries([Outcome.DEAD]):
         attempts = entry.facts["attempts"]
@@ -263,6 +279,9 @@ TABLES = {
         "each link that could not be judged",
         (*_FAULT, "detail"),
         partial(_faults, are_broken=False),
+    ),
+    "findings": Table(
+        "every finding of the report", ("kind", "url", "detail", "source"), _findings
     ),
     "dead": Table(
         "URLs that failed every attempt",

@@ -82,11 +82,12 @@ class Verdict(NamedTuple):
             told[why_left_out(name)] += count
         return told.most_common()
 
-    def lines(self) -> list[str]:
-        lines = [f"Verdict:  {self.text}"]
+    def left_out_lines(self) -> Iterator[str]:
         for why, count in self.left_out_by_cause:
-            noun = "variant" if why == AS_VARIANTS else "URL"
-            lines.append(f"Left out: {counted(count, noun)} {why}")
+            yield f"{counted(count, 'variant' if why == AS_VARIANTS else 'URL')} {why}"
+
+    def lines(self) -> list[str]:
+        lines = [f"Verdict:  {self.text}", *(f"Left out: {each}" for each in self.left_out_lines())]
         if self.passed_by:
             lines.append(f"Not read: {self.passed_by}")
         return lines + [f"Warning:  {warning}" for warning in self.warnings]

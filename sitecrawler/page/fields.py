@@ -20,7 +20,9 @@ METADATA = (
     *("h1", "headings", "robots", "indexable", "hreflang"),
     *("og", "jsonld", "author", "published", "modified"),
 )
-SITE = "site"  # a field that is not read from the page, and that "all" does not add
+# These fields are not read from the page, and "all" does not add them.
+SITE = "site"
+INLINKS = "inlinks"  # known only once the crawl is stored
 _PERHAPS_TOO_DEEP = 250
 # `flatten` keeps this many levels below the root, and above each leaf.
 _OUTER_LEVELS = 100
@@ -42,6 +44,7 @@ class FieldSet:
         asked = {name for names in arguments.get("fields", ()) for name in names}
         self.metadata = [name for name in METADATA if name in asked]
         self.has_site = SITE in asked
+        self.has_inlinks = INLINKS in asked
         if named := self.metadata + [SITE] * self.has_site:
             self.arguments["fields"] = ",".join(named)
         for argument, selector in arguments.items():
@@ -55,7 +58,12 @@ class FieldSet:
             *self.metadata,
             *self.xpaths,
             *[SITE] * self.has_site,
+            *[INLINKS] * self.has_inlinks,
         ]
+
+    @property
+    def reads_the_page(self) -> bool:
+        return bool(self.content or self.metadata or self.xpaths)
 
     @property
     def extracts_content(self) -> bool:

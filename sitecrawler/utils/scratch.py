@@ -1,11 +1,17 @@
-"""A temporary dict on disk, for data that grows with the site."""
+"""A temporary dict and a temporary list on disk, for data that grows with the site."""
 
 import json
+import os
+import pickle
 import sqlite3
+import tempfile
 from collections.abc import Iterator, MutableMapping
-from typing import Any
+from typing import IO, Any, Generic, TypeVar
 
 ScratchError = sqlite3.OperationalError  # as when the temporary folder is full
+
+_Value = TypeVar("_Value")
+_BATCH = 200
 
 
 class Scratch(MutableMapping[str, Any]):
@@ -43,6 +49,34 @@ class Scratch(MutableMapping[str, Any]):
 
     def close(self) -> None:
         self._database.close()
+
+
+class Spool(Generic[_Value]):
+    """A list in a temporary file, which is filled and can then be read any number of times."""
+
+    def __init__(self) -> None:
+        self._file: IO[bytes] | None = None  # a short list needs none
+        self._starts: list[int] = []  # of each batch in the file
+        self._latest: list[_Value] = []
+
+    def add(self, value: _Value) -> None:
+        self._latest.append(value)
+        if len(self._latest) == _BATCH:
+            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+            self._starts.append(self._file.seek(0, os.SEEK_END))
+            pickle.dump(self._latest, self._file)
+            self._latest = []
+
+    def __iter__(self) -> Iterator[_Value]:
+        if file := self._file:
+            for start in self._starts:
+                file.seek(start)
+                yield from pickle.load(file)
+        yield from self._latest
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
 
 
 def _encoded(key: str) -> bytes:

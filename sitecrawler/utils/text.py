@@ -44,6 +44,10 @@ def shortened(text: str, longest: int) -> str:
     return text[:longest] + "…" * (len(text) > longest)
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

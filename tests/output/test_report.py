@@ -14,8 +14,8 @@ from fixtures.commands import Crawl
 from fixtures.pages import page as html_page
 from fixtures.server import Server, redirect
 from fixtures.services import CHROMIUM, program
+from sitecrawler.output.findings.checks import CHECKS
 from sitecrawler.output.report import listing
-from sitecrawler.output.report.topics import BROKEN
 
 # Playwright's loop cannot share a thread with the reactor.
 THREAD = ThreadPoolExecutor(1)
@@ -295,7 +295,7 @@ def test_on_a_phone_in_print_in_the_dark_and_by_keyboard(viewer, demo):
 
 def test_a_download_that_is_shortened_keeps_every_finding(monkeypatch):
     monkeypatch.setattr(listing, "MOST_PACKED", 3)
-    broken = listing.Listing(BROKEN["broken"])
+    broken = listing.Listing(CHECKS[0].topic)
     for url in ["/footer"] * 5 + ["/checkout", "/footer"]:
         broken.add(url, 404, "", "/source", "")
     assert [(row.cells[0], row.count) for row in broken.rows] == [("/footer", 6), ("/checkout", 1)]

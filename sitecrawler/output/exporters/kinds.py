@@ -61,7 +61,7 @@ class Struct:
 Kind = Simple | Decimals | ListOf | Struct | None  # None while every value is null
 
 _WHOLE = (
-    *("status", "depth", "redirects", "size", "word_count"),
+    *("status", "depth", "redirects", "size", "word_count", "inlinks"),
     *("final_status", "hops", "attempts", "requests", "held_back", "pages", "left_out"),
 )
 

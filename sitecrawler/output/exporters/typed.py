@@ -16,7 +16,7 @@ from scrapy.exporters import BaseItemExporter
 from sitecrawler.core.lookup import find_crawl
 from sitecrawler.items import FIELDS
 from sitecrawler.output.exporters.kinds import KINDS, Kind, ListOf, Simple, plain, widened
-from sitecrawler.page.fields import METADATA, SITE
+from sitecrawler.page.fields import INLINKS, METADATA, SITE
 from sitecrawler.utils.zstandard import zstd
 
 Row = dict[str, Any]
@@ -85,7 +85,7 @@ class TypedExporter(BaseItemExporter):
         if name == "headings" and "section_hash" in self.header:  # a section has only their texts
             return ListOf(Simple.TEXT)
         # In a table of pages, a selector may have the name of another table's column.
-        is_selected = name in self.header[len(FIELDS) :] and name not in (*METADATA, SITE)
+        is_selected = name in self.header[len(FIELDS) :] and name not in (*METADATA, SITE, INLINKS)
         is_selected &= tuple(self.header[: len(FIELDS)]) == FIELDS
         return Simple.TEXT if is_selected else KINDS.get(name, Simple.TEXT)
 

@@ -1,7 +1,7 @@
 """The report's lists of traps and of kinds of variant, each with the command that exempts it."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from sitecrawler import settings
@@ -10,16 +10,26 @@ from sitecrawler.ledger.notes import patterns_in
 from sitecrawler.ledger.protocols import Archive, Notes
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import PENDING, Entry, Outcome, Tally
-from sitecrawler.output.report.listing import Listing
+from sitecrawler.output.report.listing import Listing, Topic
 from sitecrawler.output.reporter import reporters_of
-from sitecrawler.output.tables import TABLES, family_of, may_be_endless
+from sitecrawler.output.tables import family_of, may_be_endless
 from sitecrawler.utils.spelling import spelt
+from sitecrawler.utils.text import capitalised
 from sitecrawler.utils.url_families import url_family
 
 _MOST_KINDS = 10_000
 # The crawl does not store the values of these arguments in a form that a command could repeat.
 _NOT_STORED = ("url_list", "spider")
 _MORE_URLS = 1000
+_WRITES = "It resumes the crawl and writes pages.jsonl, unless you name another file with -O."
+_EXEMPTION = ("Command$", "Warning")
+_VARIANT_KINDS = Topic(
+    "Kinds of variant",
+    "kind",
+    ("What they are", "Example@", "Variants", "Pattern", *_EXEMPTION),
+    change="to have the variants of one kind count as pages, run its command. " + _WRITES,
+    table="variants",
+)
 
 
 class ExemptCommands:
@@ -91,8 +101,7 @@ class _Kind:
 class ExemptionLists:
     """Fills the lists of traps and of kinds of variant."""
 
-    def __init__(self, archive: Archive, commands: ExemptCommands) -> None:
-        self._archive = archive
+    def __init__(self, commands: ExemptCommands) -> None:
         self._commands = commands
         self._kinds: dict[tuple[str, Reason], _Kind] = {}
         self._endless: set[str] = set()  # the patterns that cover URLs which may have no end
@@ -107,14 +116,20 @@ class ExemptionLists:
             if len(self._endless) < _MOST_KINDS:
                 self._endless.add(url_family(entry.url))
 
-    def fill(self, traps: Listing, variants: Listing) -> None:
-        for row in TABLES["traps"].rows(self._archive):
-            told = (row[name] for name in ("linked_from", "evidence", "held_back", "pattern"))
-            example = "".join(row["examples"][:1])
-            traps.add(row["description"], example, *told, *self._advice(row["pattern"]))
+    def traps(self, topic: Topic, rows: Iterable[tuple[object, ...]]) -> Listing:
+        """Return the list of traps, with a command after each row's last cell, its pattern."""
+        change = f"{topic.change} To have a trap's URLs read, run its command. {_WRITES}"
+        listing = Listing(topic._replace(columns=topic.columns + _EXEMPTION, change=change))
+        for cells in rows:
+            listing.add(*cells, *self._advice(str(cells[-1])))
+        return listing
+
+    def variant_kinds(self) -> Listing:
+        listing = Listing(_VARIANT_KINDS)
         for (family, reason), kind in sorted(self._kinds.items(), key=lambda each: -each[1].count):
-            meaning = reason.meaning[:1].upper() + reason.meaning[1:]
-            variants.add(meaning, kind.example, kind.count, family, *self._advice(family))
+            meaning = capitalised(reason.meaning)
+            listing.add(meaning, kind.example, kind.count, family, *self._advice(family))
+        return listing
 
     def _advice(self, pattern: str) -> tuple[str, str]:
         is_endless = pattern in self._endless

@@ -5,10 +5,12 @@ from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import BLOCKED, REFUSED, Entry, Outcome
 from sitecrawler.output.counts import as_shown, is_capped
 from sitecrawler.output.report.listing import Listing, Topic
+from sitecrawler.output.report.preface import for_an_owner
 from sitecrawler.output.tables import TABLES
 from sitecrawler.output.verdict import AS_VARIANTS, REMEDIES, Verdict, is_a_loss, why_left_out
 from sitecrawler.page.file_types import KINDS
 from sitecrawler.utils.spelling import spelt
+from sitecrawler.utils.text import capitalised
 
 _NOT_READ = "These were not read, so nothing is known of their links, or of what lies behind them."
 _VARIANTS = Topic(
@@ -60,7 +62,7 @@ class LeftOut:
             listing = self._listings[AS_VARIANTS] = Listing(_VARIANTS)
             for row in TABLES["variants"].rows(self._archive):
                 why = Reason(row["reason"]).meaning
-                listing.add(row["url"], row["title"], why[:1].upper() + why[1:], row["original"])
+                listing.add(row["url"], row["title"], capitalised(why), row["original"])
 
     def listings(self) -> dict[str, Listing]:
         """Return the lists by their HTML ids."""
@@ -77,4 +79,5 @@ class LeftOut:
         else:
             remedy = REMEDIES.get(name) or Reason(name).remedy_for("", is_dead)
         change = f"To have them read: {spelt(remedy)}." * bool(remedy)
-        return Topic(why, "URL", ("URL@", "Detail", "Linked from@"), meaning, change)
+        columns = ("URL@", "Detail", "Linked from@")
+        return Topic(for_an_owner(why), "URL", columns, meaning, change)

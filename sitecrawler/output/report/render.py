@@ -1,20 +1,17 @@
 """Puts the report together."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
-from sitecrawler.ledger.notes import finish_reason, replayed_in
+from sitecrawler.ledger.notes import replayed_in
 from sitecrawler.ledger.protocols import Archive
-from sitecrawler.ledger.references import checks_in
 from sitecrawler.output.audit import links_to
-from sitecrawler.output.report import topics
+from sitecrawler.output.findings.check import Severity
 from sitecrawler.output.report.exemptions import ExemptCommands
+from sitecrawler.output.report.preface import remarks_on, time_span, unchecked
 from sitecrawler.output.report.survey import Survey
 from sitecrawler.output.report.templates import render_page
 from sitecrawler.output.reporter import reporters_of
 from sitecrawler.output.status import status_of
-from sitecrawler.page.directives import KEEPS_HEADERS
-from sitecrawler.utils.text import iso_time
 from sitecrawler.utils.urls import parse_url
 
 
@@ -37,20 +34,17 @@ def render_report(
         has_none = not table or ("subclass" in notes and table.startswith("pages"))
         return "" if has_none else export(table)
 
-    groups = {
-        name: {each: survey.lists[each] for each in getattr(topics, name)}
-        for name in ("BROKEN", "WORTH_MENDING", "UNSURE", "PAGES")
-    }
-    broken = groups["BROKEN"].values()
+    broken = survey.findings[Severity.BROKEN].values()
     return render_page(
         "report.html",
         ("tables.js", "lookup.js"),
         home,
         export_command,
-        **groups,
+        **{severity.name: listings for severity, listings in survey.findings.items()},
+        PAGES=survey.pages,
         start_url=start_url,
         site=parse_url(start_url).host,
-        when=_span(survey.shape.times or [notes.get("began", time.time())]),
+        when=time_span(notes, survey.shape.times),
         status=status,
         counts=status.counts,
         survey=survey,
@@ -60,18 +54,7 @@ def render_report(
         broken_size=links_to(
             sum(each.added for each in broken), sum(each.total for each in broken)
         ),
-        message=status.message,
-        checks=checks_in(notes),
-        are_checks_done=finish_reason(notes) in ("finished", "page_cap"),
-        has_sitemaps=notes["identity"].get("sitemaps"),
-        has_rendered="render" in notes["identity"],
+        remarks=remarks_on(status),
+        unchecked=list(unchecked(notes, status.counts, survey.without_html > 0)),
         is_replay=bool(replayed_in(notes)),
-        has_headers=KEEPS_HEADERS in notes,
     )
-
-
-def _span(times: Sequence[float]) -> str:
-    first, last = (iso_time(each)[:16].replace("T", " ") for each in (min(times), max(times)))
-    if first == last:
-        return f"{first} UTC"
-    return f"{first} to {last.removeprefix(first[:11])} UTC"
