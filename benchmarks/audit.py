@@ -73,9 +73,14 @@ def compare(name, is_damaged, folder):
 
 
 def large_report(pages, folder):
-    with GeneratedSite(pages) as site:
+    with GeneratedSite(pages, for_audit=True) as site:
         measure.measure(measure.crawl_command(site.url, "-a", "max_pages=0"), folder)
     print("  written:", measure.measure(measure.sitecrawler("report", "job"), folder))
+    for name, *words in (
+        ("table", "export", "job", "findings", "-O", "findings.csv"),
+        ("workbook", "report", "job", "-O", "report.xlsx"),
+    ):
+        print(f"  {name}:", measure.measure(measure.sitecrawler(*words), folder))
     report = folder / "report.html"
     with chromium() as page:
         began = time.perf_counter()

@@ -51,6 +51,7 @@ _WHY = {
     Reason.SIGN_IN: "asking to sign in",
     Reason.NOT_NEXT: "off the chain of next pages",
     Reason.TOO_LARGE: "too large to read",
+    Reason.REDIRECT_LIMIT: "at the end of too long a chain of redirects",
     Reason.HTTP_ERROR: "that kept giving a server error",
     Reason.TIMEOUT: "that did not answer in time",
     Reason.CONNECTION_ERROR: "that could not be reached",

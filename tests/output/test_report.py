@@ -195,6 +195,26 @@ EXPECTED = {
 
 
 @in_the_browser
+def test_the_lists_of_pages_and_sitemaps_are_shown_and_filtered(viewer, faulty):
+    page = viewer.open(faulty)
+    assert page.inner_text("#first a[href='#missing-alt']") == "3 uses of 2 pictures"
+    assert viewer.column("multiple-h1") + viewer.column("sitemap-noindex") == ["/h1/two", "/hidden"]
+    assert sorted(viewer.column("sitemap-error")) == ["/gone", "/only-listed/gone"]
+    assert sorted(viewer.column("sitemap-redirect")) == ["/moved", "/orphan/old"]
+    assert sorted(viewer.column("missing-og-image")) == ["/og/none", "/og/relative"]
+    assert viewer.column("long-redirect-chain") == ["/long/0"]
+    assert viewer.rows("long-title") == [["/title/61", "é" * 61, "61"]]
+    assert viewer.rows("sitemap-blocked") == [["/private/a", "robots.txt forbids it", "/1.xml"]]
+    assert viewer.column("duplicate-description") == ["Ours"]
+    assert viewer.column("missing-alt") == ["/bare.png", "/lazy.png"]
+    assert page.locator("#missing-alt tbody tr >> nth=0 >> li").count() == 2
+    viewer.filter("mixed-content", "send", 1)
+    assert viewer.column("mixed-content", 1) == ["form"]
+    viewer.filter("pages", "/orphan/new", 1)
+    assert viewer.column("pages", 4) == ["0"]
+
+
+@in_the_browser
 def test_a_footer_link_is_one_finding_and_hides_no_other(viewer, footer):
     page = viewer.open(footer)
     first, *others = viewer.column("broken")

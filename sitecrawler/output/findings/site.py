@@ -69,12 +69,6 @@ class Site:
     def rows_with_markup(self) -> Iterator[tuple[Page, Markup]]:
         return ((page, page.markup) for page in self.rows() if page.markup)
 
-    def forget(self) -> None:
-        """Give back the memory that only the checks need. The pages can still be read."""
-        vars(self).pop("inlinks", None)
-        self.noindex.clear()
-        self.judge.resolve.cache_clear()
-
     def close(self) -> None:
         self.pages.close()
         self.sitemap_entries.close()

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from sitecrawler.ledger.packing import unpack_references
 from sitecrawler.ledger.protocols import Archive
-from sitecrawler.ledger.records import Content, Outcome, Purpose
+from sitecrawler.ledger.records import Outcome, Purpose
 from sitecrawler.ledger.references import Kind
 from sitecrawler.output.counts import is_capped
 from sitecrawler.output.findings.check import Check, Severity
@@ -42,21 +42,15 @@ class Survey:
         self.shape = Shape()
 
         self._read_entries()
-        self.left_out.add_variants()
         self.variant_kinds = self._exemptions.variant_kinds()
         with closing(Site(archive)) as site:
+            # The lookup takes the most memory, so it is packed before the lists are filled.
+            self.packed_lookup, self.left_off_lookup = _packed_lookup(site)
+            self.left_out.add_variants()
             for check in CHECKS:
                 self.findings[check.severity][check.html_id] = self._listing_of(check, site)
             self._read_pages(site)
             self.without_html = site.without_html
-            # The lookup takes the most memory, so it comes when the checks have given theirs back.
-            site.forget()
-            self.lookup = Lookup(archive, is_capped(archive))
-            for page in site.pages:
-                if page.title:
-                    self.lookup.name(page.url, page.title)
-        for _, kept in archive.stored("links"):
-            self._read_links(kept)
 
     def _listing_of(self, check: Check, site: Site) -> Listing:
         rows = map(check.cells_of, check.find(site))
@@ -89,12 +83,20 @@ class Survey:
             for value, url in sorted(heap, reverse=True):
                 self.pages[name].add(url, value)
 
-    def _read_links(self, kept: Content) -> None:
+
+def _packed_lookup(site: Site) -> tuple[str, int]:
+    """Return the data of the report's search box, and the number of URLs that it lacks."""
+    lookup = Lookup(site.archive, is_capped(site.archive))
+    for page in site.pages:
+        if page.title:
+            lookup.name(page.url, page.title)
+    for _, kept in site.archive.stored("links"):
         source, links, references = unpack_references(kept.links)
         files = (
             (each for each in references.found if each.kind is not Kind.LINK) if references else ()
         )
-        self.lookup.link(source, [*(link.id for link in links), *(url_id(f.url) for f in files)])
+        lookup.link(source, [*(link.id for link in links), *(url_id(f.url) for f in files)])
+    return lookup.packed(), lookup.left_off
 
 
 def _keep_largest(heap: list[tuple[float, str]], item: tuple[float, str]) -> None:
