@@ -60,6 +60,7 @@ class Viewer:
         self.page.wait_for_selector(f"#{section} output:text-matches('^{expected} of')")
 
     def download(self, button):
+        self.page.wait_for_timeout(100)  # Chromium drops any beyond ten downloads in a second
         with self.page.expect_download() as started:
             self.page.click(button)
         raw = started.value.path().read_bytes()
