@@ -111,11 +111,17 @@ def _pictures_without_alt(tree: LexborHTMLParser, base: str) -> Iterator[str]:
 
 
 def _insecure_urls(page: PageTree, base: str) -> Iterator[tuple[str, str]]:
+    # A picture that only Open Graph names is fetched by other sites, and not by the browser.
+    shared = _urls_in(page, base, "meta[content]", "content")
+    only_shared = set(shared).difference(_urls_in(page, base, "img[src]", "src"))
     for each in page_references(page, base, {}).found:
-        if each.kind.is_loaded and each.url.startswith("http:"):
+        if each.kind.is_loaded and each.url.startswith("http:") and each.url not in only_shared:
             yield each.url, each.kind.value
     for use, selector, attribute in _FRAMES_AND_FORMS:
-        for node in page.shown().css(selector):
-            written = node.attrs[attribute]
-            if written and (url := resolve(base, written)) and url.startswith("http:"):
-                yield url, use
+        urls = _urls_in(page, base, selector, attribute)
+        yield from ((url, use) for url in urls if url.startswith("http:"))
+
+
+def _urls_in(page: PageTree, base: str, selector: str, attribute: str) -> list[str]:
+    written = filter(None, (node.attrs[attribute] for node in page.shown().css(selector)))
+    return [url for each in written if (url := resolve(base, each))]
