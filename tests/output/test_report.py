@@ -14,8 +14,8 @@ from fixtures.commands import Crawl
 from fixtures.pages import page as html_page
 from fixtures.server import Server, redirect
 from fixtures.services import CHROMIUM, program
+from sitecrawler.output.findings.checks import CHECKS
 from sitecrawler.output.report import listing
-from sitecrawler.output.report.topics import BROKEN
 
 # Playwright's loop cannot share a thread with the reactor.
 THREAD = ThreadPoolExecutor(1)
@@ -60,6 +60,7 @@ class Viewer:
         self.page.wait_for_selector(f"#{section} output:text-matches('^{expected} of')")
 
     def download(self, button):
+        self.page.wait_for_timeout(100)  # Chromium drops any beyond ten downloads in a second
         with self.page.expect_download() as started:
             self.page.click(button)
         raw = started.value.path().read_bytes()
@@ -195,6 +196,26 @@ EXPECTED = {
 
 
 @in_the_browser
+def test_the_lists_of_pages_and_sitemaps_are_shown_and_filtered(viewer, faulty):
+    page = viewer.open(faulty)
+    assert page.inner_text("#first a[href='#missing-alt']") == "3 uses of 2 pictures"
+    assert viewer.column("multiple-h1") + viewer.column("sitemap-noindex") == ["/h1/two", "/hidden"]
+    assert sorted(viewer.column("sitemap-error")) == ["/gone", "/only-listed/gone"]
+    assert sorted(viewer.column("sitemap-redirect")) == ["/moved", "/orphan/old"]
+    assert sorted(viewer.column("missing-og-image")) == ["/og/none", "/og/relative"]
+    assert viewer.column("long-redirect-chain") == ["/long/0"]
+    assert viewer.rows("long-title") == [["/title/61", "é" * 61, "61"]]
+    assert viewer.rows("sitemap-blocked") == [["/private/a", "robots.txt forbids it", "/1.xml"]]
+    assert viewer.column("duplicate-description") == ["Ours"]
+    assert viewer.column("missing-alt") == ["/bare.png", "/lazy.png"]
+    assert page.locator("#missing-alt tbody tr >> nth=0 >> li").count() == 2
+    viewer.filter("mixed-content", "send", 1)
+    assert viewer.column("mixed-content", 1) == ["form"]
+    viewer.filter("pages", "/orphan/new", 1)
+    assert viewer.column("pages", 4) == ["0"]
+
+
+@in_the_browser
 def test_a_footer_link_is_one_finding_and_hides_no_other(viewer, footer):
     page = viewer.open(footer)
     first, *others = viewer.column("broken")
@@ -295,7 +316,7 @@ def test_on_a_phone_in_print_in_the_dark_and_by_keyboard(viewer, demo):
 
 def test_a_download_that_is_shortened_keeps_every_finding(monkeypatch):
     monkeypatch.setattr(listing, "MOST_PACKED", 3)
-    broken = listing.Listing(BROKEN["broken"])
+    broken = listing.Listing(CHECKS[0].topic)
     for url in ["/footer"] * 5 + ["/checkout", "/footer"]:
         broken.add(url, 404, "", "/source", "")
     assert [(row.cells[0], row.count) for row in broken.rows] == [("/footer", 6), ("/checkout", 1)]
