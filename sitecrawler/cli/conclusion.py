@@ -12,9 +12,10 @@ from scrapy.crawler import Crawler
 from sitecrawler.cli.advice import Advice
 from sitecrawler.core.lookup import crawl_of, find_crawl
 from sitecrawler.ledger.ending import Ending, from_scrapy
-from sitecrawler.ledger.notes import replayed_in
+from sitecrawler.ledger.notes import map_in, replayed_in
 from sitecrawler.ledger.references import checks_in
 from sitecrawler.ledger.stores import reading
+from sitecrawler.output.redirects import MapCheck
 from sitecrawler.output.summary import Summary
 from sitecrawler.utils.errors import CrawlError, ExitCode
 from sitecrawler.utils.log import logger
@@ -111,6 +112,11 @@ class Concluder:
         with reading(self._crawler.settings, crawl_of(self._crawler).ledger.name) as archive:
             return Audit(archive)
 
+    @cached_property
+    def _map_check(self) -> MapCheck:
+        with reading(self._crawler.settings, crawl_of(self._crawler).ledger.name) as archive:
+            return MapCheck(archive)
+
     def _sum_up(self, ending: Ending, advice: Advice) -> Conclusion:
         crawler, crawl = self._crawler, crawl_of(self._crawler)
         arguments, ledger = crawl.arguments, crawl.ledger
@@ -120,23 +126,33 @@ class Concluder:
         if fresh and is_stored:
             advice.leave_out_fresh()
         audit = self._audit if is_audit and is_stored else None
+        checked = self._map_check if map_in(notes) and ending.is_at_its_end and is_stored else None
         summary, lines, is_complete = crawler.get_extension(Summary), [], True
         is_news = not crawl.opening.was_finished or crawl.frontier.committed > 0
         if summary:
             is_complete = summary.record_stats(ending, notes).is_complete
             lines = summary.lines(ending, notes, audit.findings() if audit else ())
+            lines[1:1] = checked.summary() if checked else []
         # A resume cannot bring back keys that Redis has lost, and the message says what to do.
         if lines and not (ledger.fleet and ending.reason == "state_error"):
-            table = "redirects" if arguments.url_list and not arguments.follow else ""
+            is_check = arguments.has_map or (arguments.url_list and not arguments.follow)
+            table = "redirects" if is_check else ""
             first, *rest = advice.next_step(
                 ending, name, settings, is_news, table, bool(audit), bool(replayed_in(notes))
             )
             lines += [f"Next:     {first}", *(" " * 10 + line for line in rest)]
         message = ending.message if is_news or ending.code else _NOTHING_FETCHED
+        faults: dict[str, list[str]] = {}  # each with its findings
         if audit and audit.broken and arguments.fails_on_broken:
-            message += " Something is broken, so the exit code is 4." * (not ending.code)
+            faults["something is broken"] = list(audit.lines())
+        if checked and not checked.has_passed and arguments.fails_on_redirects:
+            faults["not all redirects are known to match"] = list(checked.lines())
+        if faults:
+            cause = " and ".join(faults).capitalize()
+            message += f" {cause}, so the exit code is 4." * (not ending.code)
             code = ending.code or ExitCode.FINDINGS
-            return Conclusion(Exit(code, message, name), lines, list(audit.lines()))
+            findings = [line for each in faults.values() for line in each]
+            return Conclusion(Exit(code, message, name), lines, findings)
         return Conclusion(Exit(ending.code, message, name), lines, (), _level(ending, is_complete))
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from sitecrawler.config.credentials import PASSWORD, Credentials
 from sitecrawler.config.inputs.loopback import url_as_meant
 from sitecrawler.config.inputs.url_list import UrlList
-from sitecrawler.config.options import SELECTORS
+from sitecrawler.config.options import FAILURES, SELECTORS
 from sitecrawler.config.registry import ARGUMENTS, FEATURES, OPTIONS
 from sitecrawler.config.scope import Scope
 from sitecrawler.config.secrets import UrlTokens
@@ -43,6 +43,7 @@ class Arguments:
     start_url: str  # the first that its first run was given, by which the crawl is known
     start_urls: tuple[str, ...]  # without those of `url_list`
     url_list: UrlList | None
+    has_map: bool  # its list is a redirect map
     scope: Scope  # one for all parts, since a start URL's redirect may change it
     follow: bool
     credentials: Credentials
@@ -54,6 +55,7 @@ class Arguments:
     subdomains: bool
     fields: FieldSet
     fails_on_broken: bool
+    fails_on_redirects: bool
     fails_if_incomplete: bool
     keeps_variants: bool
     retry_dead: bool
@@ -89,10 +91,17 @@ class Arguments:
         # A list has an end, so its own URLs need no cap.
         default_cap = DEFAULT_MAX_PAGES + (url_list.urls if url_list else 0)
         fail_on = {name for names in values.get("fail_on", ()) for name in names}
+        has_map = bool(url_list and url_list.map_mark)
+        if "redirects" in fail_on and not has_map and fail_on != set(FAILURES):
+            raise RefusedError(
+                "--fail-on redirects needs a redirect map: a --url-list whose columns have the "
+                "headers old and new."
+            )
         return cls(
             start_url=start_url,
             start_urls=tuple(typed),
             url_list=url_list,
+            has_map=has_map,
             scope=scope,
             follow=values.get("follow", True),
             credentials=Credentials.of(
@@ -106,6 +115,7 @@ class Arguments:
             subdomains=subdomains,
             fields=fields,
             fails_on_broken="broken" in fail_on,
+            fails_on_redirects="redirects" in fail_on and has_map,
             fails_if_incomplete="incomplete" in fail_on,
             keeps_variants=values.get("keep") == "all",
             retry_dead=values.get("retry_dead", False),

@@ -17,6 +17,7 @@ TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
 SELECTORS = ("css_", "xpath_")
+FAILURES = ("broken", "redirects", "incomplete")
 
 
 def truth(text: str) -> bool:
@@ -149,7 +150,10 @@ CORE_OPTIONS = {
     START: [
         Option("start_url", "URL", "a page, sitemap or feed; the same as URL", _urls, repeats=True),
         Option(
-            "url_list", "FILE", "a text or CSV file of URLs; - for standard input", line_of_text
+            "url_list",
+            "FILE",
+            "a file of URLs or a redirect map; - for standard input",
+            line_of_text,
         ),
         Option("follow", "", "fetch only the given URLs and their redirects", is_on=True),
     ],
@@ -182,8 +186,8 @@ CORE_OPTIONS = {
         Option(
             "fail_on",
             "WHAT",
-            "exit with code 4 if broken, or 5 if incomplete",
-            some_of("broken", "incomplete"),
+            "exit with 4 on broken or redirects, 5 on incomplete",
+            some_of(*FAILURES),
             repeats=True,
         ),
     ],

@@ -126,10 +126,10 @@ class Admission:
         return self.too_deep(entry)
 
     def _waived(self, entry: Entry) -> tuple[Reason, ...]:
-        if self.follows_links:  # a listed URL may be only the way to the pages that are included
-            return (Reason.NOT_INCLUDED,) * ("given" in entry.facts)
-        if "hops" not in entry.facts:
-            return ()
+        is_checked = not self.follows_links or "verbatim" in entry.facts
+        if not (is_checked and "hops" in entry.facts):
+            # A listed URL may be only the way to the pages that are included.
+            return (Reason.NOT_INCLUDED,) * (self.follows_links and "given" in entry.facts)
         # A list's redirects may lead to another site, but not from a public one to a private one.
         may_leave = is_private(entry.first_url) or not is_private(entry.url)
         return (Reason.NOT_INCLUDED, Reason.OUTSIDE_FOLDER) + (Reason.OFF_SITE,) * may_leave

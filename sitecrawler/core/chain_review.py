@@ -1,5 +1,6 @@
 """Reconsiders redirect chains whose end was not known when they were committed."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from sitecrawler.core.redirects import sets_cookie
@@ -28,6 +29,7 @@ class ChainReview:
         self._frontier = crawl.frontier
         self._records = crawl.ledger
         self._chains = crawl.chains
+        self._refusal = crawl.admission.refusal
         self._max_hops = crawl.config.max_hops
 
     async def __call__(self) -> None:
@@ -48,7 +50,7 @@ class ChainReview:
                 break
             path.append(end)
             end = await self._records.get(end.facts["target"])
-        if end and end.outcome in PENDING:
+        if end and (end.outcome in PENDING or await self._requeue_off_site(path, end)):
             return
         is_cycle = end is not None and end.outcome is Outcome.REDIRECT and len(path) < _LONGEST_WALK
         hops = entry.facts["hops"]
@@ -70,6 +72,18 @@ class ChainReview:
                 way_in.linked = True  # from which the limit counts anew
                 unchanged = results.Redirected(way_in.reason, way_in.group)
                 await self._frontier.revise([(way_in, unchanged)])
+
+    async def _requeue_off_site(self, path: list[Entry], end: Entry) -> bool:
+        """Requeue an end that was skipped as off the site, if this chain may leave the site.
+
+        A link, or the redirect of a link, may have met it before a listed URL's chain did.
+        """
+        if end.reason is not Reason.OFF_SITE or not self._refusal(end):
+            return False
+        hops = [*path[0].facts["hops"], *(each.facts["hops"][-1] for each in path[1:])]
+        wanted = replace(end, url=hops[-1]["to"], counted=True, facts={**end.facts, "hops": hops})
+        wanted.copy_facts(path[0], ("given", "verbatim"))
+        return not self._refusal(wanted) and bool(await self._frontier.requeue([wanted]))
 
     async def _cut_short(self, entry: Entry) -> None:
         """Requeue the end of a chain that is too long from its origin, but not from a later hop."""

@@ -50,6 +50,11 @@ def follows_links(notes: Mapping[str, Any]) -> bool:
     return bool(notes.get("identity", {}).get("follow", True))
 
 
+def map_in(notes: Mapping[str, Any]) -> str:
+    """Return the mark of the crawl's redirect map. It is empty if its list is no map."""
+    return str(notes.get("url list", {}).get("map", ""))
+
+
 def replayed_in(notes: Mapping[str, Any]) -> str:
     """Return the name of the crawl that a replay is of. It is empty for any other crawl."""
     return str(notes.get("identity", {}).get("replay", ""))

@@ -106,6 +106,9 @@ class Journal(Protocol):
     async def read_note(self, name: str) -> Any:
         """Return one note, or None. A crawl of many sites has too many to read them all often."""
 
+    async def attach(self, name: str, body: bytes) -> None:
+        """Store data that is too large for a note, since the notes are all read at once."""
+
     async def add_update(self, update: bytes) -> None:
         """Append to what the trap learner has learned."""
 
@@ -169,6 +172,9 @@ class Archive(Protocol):
     name: str
 
     def notes(self) -> Notes: ...
+
+    def attachment(self, name: str) -> bytes:
+        """Return what was attached under the name, which may be nothing."""
 
     def tally(self) -> list[Tally]: ...
 

@@ -6,6 +6,7 @@ from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.references import checks_in
 from sitecrawler.output.audit import Audit
 from sitecrawler.output.counts import Counts, is_capped
+from sitecrawler.output.redirects import MapCheck
 from sitecrawler.output.reporter import feature_summaries, reporters_of
 from sitecrawler.output.verdict import Verdict, verdict_of
 from sitecrawler.utils.spelling import spelt
@@ -48,7 +49,7 @@ def status_lines(archive: Archive) -> list[str]:
     # An audit reads every page's links, which is too slow for watching a running crawl.
     audited = Audit(archive).findings() if checks_in(notes) and not workers else []
     lines += [f"Pages:    {status.counts.pages:,}", *status.counts.lines(audited)]
-    lines += feature_summaries(notes) + status.verdict.lines()
+    lines += MapCheck(archive).summary() + feature_summaries(notes) + status.verdict.lines()
     lines += [line for reporter in reporters_of(notes) for line in reporter.status()]
     lines.append(f"Workers:  {len(workers)}")
     return lines + [f"  {name}: {status}" for name, status in workers.items()]

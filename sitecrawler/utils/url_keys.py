@@ -2,11 +2,11 @@
 
 import re
 from string import ascii_letters, digits
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
 import xxhash
 
-from sitecrawler.utils.urls import JSESSIONID, route_in
+from sitecrawler.utils.urls import JSESSIONID, parse_url, route_in
 
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 # Browsers send these either way, and servers read them alike.
@@ -41,6 +41,21 @@ def url_key(url: str) -> str:
     # By name alone: the order of a repeated name's values can matter.
     pairs.sort(key=lambda pair: pair.partition("=")[0])
     return f"{address}?{'&'.join(pairs)}" if pairs else address
+
+
+def is_same_url(one: str, other: str) -> bool:
+    """Return whether two resolved URLs differ only in their fragments and percent-encoding.
+
+    This is stricter than `url_key`: every parameter counts, and so does their order.
+    """
+    return one == other or _decoded_parts(one) == _decoded_parts(other)
+
+
+def _decoded_parts(text: str) -> tuple[str, list[bytes], list[list[bytes]]]:
+    url = parse_url(text)
+    pairs = (pair.split("=", 1) for pair in url.query.replace("+", " ").split("&"))
+    segments = list(map(unquote_to_bytes, url.path.split("/")))
+    return url.origin, segments, [list(map(unquote_to_bytes, pair)) for pair in pairs]
 
 
 def without_idle_parts(url: str) -> str:

@@ -248,6 +248,7 @@ async def test_notes_and_updates_outlast_a_run(store):
     ledger = store.open()
     assert await ledger.catch_up() == (None, [])
     await ledger.note("name", {"é": [1]})
+    await ledger.attach("part", b"\0\xff")
     await ledger.add_update(b"summed")
     assert await ledger.catch_up() == (None, [])
     await ledger.checkpoint(b"snapshot")
@@ -256,6 +257,9 @@ async def test_notes_and_updates_outlast_a_run(store):
     ledger = store.open()
     assert await ledger.catch_up() == (b"snapshot", [b"\0later"])
     assert (await ledger.notes())["name"] == {"é": [1]}
+    assert "part" not in await ledger.notes()
+    with store.archive() as archive:
+        assert (archive.attachment("part"), archive.attachment("none")) == (b"\0\xff", b"")
 
 
 @contract

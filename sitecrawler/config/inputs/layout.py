@@ -2,7 +2,8 @@
 
 The first lines are split by each possible delimiter, and the splits are scored by how even their
 rows are and how well they fit a header. The best split that is plainly a table wins. Its header, or
-else its cells, then show the column. A list that can be read in two ways is refused.
+else its cells, then show the column, or the two columns of a redirect map. A list that can be read
+in two ways is refused.
 """
 
 import csv
@@ -14,12 +15,21 @@ from enum import Enum, auto
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from sitecrawler.config.inputs.map_columns import (
+    columns_by_header,
+    leads_rightwards,
+    names_a_map,
+    without_loose_words,
+)
+
 if TYPE_CHECKING:
     from tldextract import TLDExtract
 
 _Rows = Sequence[tuple[int, Sequence[str]]]  # each with its line's number
 
-_DELIMITERS = "\t;,| "
+_ARROW = "→"  # as a delimiter, it stands for all arrows
+_ARROWS = re.compile(r"(?:[\t,;|] ?)?(?:[-=]{1,3}>|[→⇒⟶➔➜➡]\ufe0f?)(?: ?[\t,;|])?")
+_DELIMITERS = _ARROW + "\t;,| "
 _NEARLY_ALL = 0.9
 _BLANK = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
 _MARKUP = re.compile(
@@ -68,6 +78,7 @@ class Layout(NamedTuple):
     column: int = 0
     first_line: int = 1  # the lines above it are a title or a header
     header: Sequence[str] = ()
+    new_column: int | None = None  # in a redirect map: that of the new URLs
 
 
 def bare(cell: str) -> str:
@@ -107,8 +118,11 @@ def layout_of(lines: Sequence[tuple[int, str]], is_csv: bool) -> Layout:
 
 
 def rows_of(lines: Iterable[str], delimiter: str) -> Any:
-    spaced = (line.strip(_BLANK) for line in lines) if delimiter == " " else lines
-    return csv.reader(spaced, delimiter=delimiter, skipinitialspace=True)
+    if delimiter == " ":
+        lines = (line.strip(_BLANK) for line in lines)
+    elif delimiter == _ARROW:
+        lines = (_ARROWS.sub(_ARROW, line) for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def _rows(lines: Sequence[tuple[int, str]], delimiter: str) -> _Rows:
@@ -123,7 +137,13 @@ def _rows(lines: Sequence[tuple[int, str]], delimiter: str) -> _Rows:
 
 
 def _header_names(cells: Sequence[str]) -> list[int]:
-    """Return the indexes of the cells that name a column of URLs."""
+    """Return the indexes of the cells that name a column of URLs. In a map's header, any may."""
+    if names_a_map(cells):
+        return list(range(len(cells)))
+    return _plain_names(cells)
+
+
+def _plain_names(cells: Sequence[str]) -> list[int]:
     names = (re.sub(r"[\s_]+", " ", cell.strip("# ")) for cell in cells)
     return [place for place, name in enumerate(names) if _NAMES_THE_COLUMN.fullmatch(name)]
 
@@ -172,8 +192,11 @@ def _is_table(rows: _Rows, delimiter: str, is_csv: bool) -> bool:
     is_named = _is_header(header)
     if not wide or (is_named and len(header) == 1 and delimiter != "\t"):
         return False
-    if is_named and delimiter != " " and len(header) > 1:
+    if is_named and len(header) > 1 and (delimiter != " " or _heads_a_spaced_map(header)):
         return True
+    if delimiter == _ARROW:  # a title or a note may have one too
+        pairs = sum(all(map(kind_of, filter(None, cells))) for cells in wide)
+        return 2 * pairs >= len(data)
     if delimiter == "\t":  # a tab may only indent the line
         return any(sum(map(bool, cells)) > 1 for cells in wide)
     is_ragged = len(wide) < _NEARLY_ALL * len(data)
@@ -200,12 +223,18 @@ def _is_table(rows: _Rows, delimiter: str, is_csv: bool) -> bool:
     )
 
 
+def _heads_a_spaced_map(header: Sequence[str]) -> bool:
+    return names_a_map(without_loose_words(header)[:2])
+
+
 def _layout(rows: _Rows, delimiter: str) -> Layout:
     number, header = _header(rows)
-    data = [row for row in _with_urls(rows) if row[0] > number]
+    if delimiter == " " and _heads_a_spaced_map(header):
+        header = without_loose_words(header)
+    data = [cells for line, cells in _with_urls(rows) if line > number]
     found = Counter(
         (place, kind)
-        for _, cells in data
+        for cells in data
         for place, cell in enumerate(cells)
         if (kind := kind_of(cell))
     )
@@ -214,7 +243,7 @@ def _layout(rows: _Rows, delimiter: str) -> Layout:
         counts[place] += count
     most = max(counts.values(), default=0)
     columns = sorted(place for place in counts if 2 * counts[place] >= most)
-    named = [place for place in _header_names(header) if place in counts]
+    named = [place for place in _plain_names(header) if place in counts]
     exact = [place for place in named if header[place].lower() == "url"]
     hinted = [
         each for each in columns if each < len(header) and _MENTIONS_URLS.search(header[each])
@@ -222,14 +251,21 @@ def _layout(rows: _Rows, delimiter: str) -> Layout:
     is_hint = len(hinted) == 1 and not _NAMES_ANOTHER_URL.search(header[hinted[0]])
     not_hosts = [place for place in columns if 2 * found[place, Kind.HOST] < counts[place]]
     columns = exact or named or hinted * is_hint or not_hosts or columns
+    pair = columns_by_header(header, counts, columns)
+    if not pair and delimiter == _ARROW:
+        pair = 0, 1
+    elif not pair and len(columns) == 2 and sum(map(bool, header)) < 2:
+        pair = (columns[0], columns[1]) if leads_rightwards(data, *columns) else None
+    if pair:
+        return Layout(delimiter, pair[0], number + 1, header, pair[1])
     if len(columns) > 1:
         names = [
             f"{place + 1}" + (f" ({header[place][:40]})" if place < len(header) else "")
             for place in columns
         ]
         raise AmbiguousError(
-            f"its columns {' and '.join(names)} both hold URLs. Give the one to fetch the "
-            "header url, and no other"
+            f"its columns {' and '.join(names)} both hold URLs. For a redirect map, give them "
+            "the headers old and new. Otherwise give the one to fetch the header url, and no other"
         )
     return Layout(delimiter, columns[0] if columns else 0, number + 1, header)
 

@@ -1,4 +1,7 @@
-"""A list of start URLs. It is checked whole before the crawl, and never held in memory."""
+"""A list of start URLs. It is checked whole before the crawl, and never held in memory.
+
+In a redirect map, each is an old URL, with the new one at which its redirects should end.
+"""
 
 import csv
 import json
@@ -50,6 +53,7 @@ class Line(NamedTuple):
     number: int
     text: str
     is_bad: bool = False
+    expected: str = ""  # in a redirect map: the new URL, or the text that it has instead
 
 
 class UrlList:
@@ -69,9 +73,10 @@ class UrlList:
         self._site = site
         self._keeps_routes = keeps_routes
         self._has_proxy = has_proxy
+        self._is_map = False
         self._bad = self._warnings = 0
         self._first_bad: list[Line] = []
-        self._digest = xxhash.xxh3_64()
+        self._digest, self._map_digest = xxhash.xxh3_64(), xxhash.xxh3_64()
         self._kept = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
         weakref.finalize(self, self._kept.close)
         self._what = f"The URL list {'on standard input' if name == '-' else name}"
@@ -81,9 +86,9 @@ class UrlList:
             except AmbiguousError as error:
                 raise RefusedError(f"{self._what} is ambiguous: {error}.") from None
         if not self.urls:
-            hint = "".join(f" Line {n} is {text!r}." for n, text, _ in self._first_bad[:1])
+            hint = "".join(f" Line {n} is {text!r}." for n, text, *_ in self._first_bad[:1])
             raise RefusedError(f"{self._what} holds no http or https URL.{hint}")
-        for number, text, _ in self._first_bad:
+        for number, text, *_ in self._first_bad:
             logger.warning("Line %d of %s is no URL: %s", number, self.name, text)
         if len(self._with_tokens) > _MOST_TOKENS:
             logger.warning(
@@ -95,9 +100,9 @@ class UrlList:
     def __iter__(self) -> Iterator[Line]:
         self._kept.seek(0)
         for kept in self._kept:
-            number, _, text = kept[:-1].partition(" ")
+            number, text, expected = kept[:-1].split("\t")
             is_bad = text[0] == '"'
-            yield Line(int(number), json.loads(text) if is_bad else text, is_bad)
+            yield Line(int(number), json.loads(text) if is_bad else text, is_bad, expected)
 
     @property
     def urls_with_tokens(self) -> list[str]:
@@ -107,6 +112,14 @@ class UrlList:
     @property
     def identity(self) -> str:
         return f"a list of {counted(self.urls, 'URL')} ({self._digest.hexdigest()[:8]})"
+
+    @property
+    def map_mark(self) -> str:
+        """A digest of a redirect map's rows, or "" for a plain list.
+
+        It is no part of the identity, so a resume may correct the new URLs.
+        """
+        return self._map_digest.hexdigest() if self._is_map else ""
 
     @property
     def warning(self) -> str:
@@ -125,11 +138,17 @@ class UrlList:
                     f"{self._what} is {name}. Give a text or CSV file or, for a sitemap, its URL."
                 )
         layout = layout_of(head, is_csv)
-        if layout.delimiter:
+        if layout.new_column is not None:
+            self._is_map = True
+            logger.info(
+                "Taking %s for a redirect map, with old URLs in column %d and new ones in column %d",
+                *(self.name, layout.column + 1, layout.new_column + 1),
+            )
+        elif layout.delimiter:
             logger.info("Taking the URLs of %s from column %d", self.name, layout.column + 1)
-        for number, cell in self._cells(file, layout):
+        for number, cell, new_cell in self._cells(file, layout):
             if number >= layout.first_line:
-                self._add(number, cell)
+                self._add(number, cell, new_cell)
             elif re.fullmatch(r"[^\s,;]*(?:/|www\.)[^\s,;]*", cell):
                 self._add(number, cell)  # a mistyped first URL rather than a title
             else:
@@ -145,19 +164,19 @@ class UrlList:
                 )
             yield line.removeprefix("\ufeff")
 
-    def _cells(self, file: IO[str], layout: Layout) -> Iterator[tuple[int, str]]:
-        """Yield each non-blank row's line number, and the cell that should be its URL."""
+    def _cells(self, file: IO[str], layout: Layout) -> Iterator[tuple[int, str, str]]:
+        """Yield each non-blank row's line number, and the cells of its URL and any new URL."""
         if not layout.delimiter:
             for number, line in enumerate(self._lines(file), 1):
                 if (cell := bare(line).rstrip(",;")) and not is_comment(line):
                     if "," in cell and not layout.header and kind_of(cell):
                         self._warn_of(number, "has a comma", cell)
-                    yield number, cell
+                    yield number, cell, ""
             return
         lines = self._lines(file)
         for number, line in enumerate(islice(lines, layout.first_line - 1), 1):
             if line.strip(f' \r\n"{layout.delimiter}') and not is_comment(line):
-                yield number, bare(line)
+                yield number, bare(line), ""
         rows = rows_of(lines, layout.delimiter)
         number = layout.first_line
         try:
@@ -166,13 +185,15 @@ class UrlList:
                 if following > number + 1:
                     _refuse_swallowed_rows(number, cells, layout)
                 if cell := self._cell_in(number, cells, layout):
-                    yield number, cell
+                    # A row with no old URL is a new page, to which nothing has to lead.
+                    new_cell = _cell_at(cells, layout.column) and _cell_at(cells, layout.new_column)
+                    yield number, cell, new_cell
                 number = following
         except csv.Error:
             raise AmbiguousError(_open_quote(number)) from None
 
     def _cell_in(self, number: int, cells: list[str], layout: Layout) -> str:
-        cell = bare(cells[layout.column]) if layout.column < len(cells) else ""
+        cell = _cell_at(cells, layout.column)
         if not kind_of(cell):
             whole = layout.delimiter.join(cells).strip(" \xa0\n" + layout.delimiter)
             # "(in ...)" keeps a URL in another column from being read as this row's URL.
@@ -190,24 +211,19 @@ class UrlList:
                 "Line %d of %s %s. Its URL is taken to be %s", number, self.name, doubt, shown
             )
 
-    def _add(self, number: int, cell: str) -> None:
-        kind, url = kind_of(cell), None
-        if kind is Kind.PATH and self._site:
-            url = resolve(self._site, cell, keeps_route=self._keeps_routes)
-        elif kind is Kind.PATH and not self.urls:
+    def _add(self, number: int, cell: str, new_cell: str = "") -> None:
+        url = self._url_in(cell, self._site)
+        if url is None and kind_of(cell) is Kind.PATH and not (self._site or self.urls):
             raise RefusedError(
                 f"{self._what} has paths with no host, such as {cell[:80]} in line {number}. "
                 "Give the site's URL as the start URL too."
             )
-        elif kind is Kind.WHOLE:
-            url = resolve("about:blank", cell, keeps_route=self._keeps_routes)
-        elif kind in (Kind.NO_SCHEME, Kind.HOST):
-            url = url_as_meant(cell, False, self._keeps_routes, self._has_proxy)
-        if url is None or _SECOND_URL.search(cell):
-            line = Line(number, without_tokens(without_passwords(cell))[:200], True)
+        expected = new_cell and self._expected_in(number, new_cell, self._site or url)
+        if url is None:
+            line = Line(number, _as_shown(cell), True)
             self._bad += 1
             self._first_bad += [line] * (self._bad <= _MOST_NAMED)
-            self._kept.write(f"{number} {json.dumps(line.text)}\n")
+            self._keep(number, json.dumps(line.text), expected)
             return
         if " " in cell:
             self._warn_of(number, "has a space", url)
@@ -217,7 +233,43 @@ class UrlList:
         if "=" in url and len(self._with_tokens) <= _MOST_TOKENS:
             self._with_tokens |= {(origin, value): url for _, value in secrets_in(url)}
         self._digest.update(f"{url}\n".encode())
-        self._kept.write(f"{number} {url}\n")
+        self._keep(number, url, expected)
+
+    def _keep(self, number: int, text: str, expected: str) -> None:
+        kept = f"{number}\t{text}\t{expected}\n"
+        self._kept.write(kept)
+        if self._is_map:
+            self._map_digest.update(kept.encode())
+
+    def _url_in(self, cell: str, base: str | None) -> str | None:
+        kind = kind_of(cell)
+        if kind is None or _SECOND_URL.search(cell):
+            return None
+        if kind in (Kind.NO_SCHEME, Kind.HOST):
+            return url_as_meant(cell, False, self._keeps_routes, self._has_proxy)
+        base = base if kind is Kind.PATH else "about:blank"
+        return resolve(base, cell, keeps_route=self._keeps_routes) if base else None
+
+    def _expected_in(self, number: int, cell: str, base: str | None) -> str:
+        if url := self._url_in(cell, base):
+            return url
+        text = " ".join(_as_shown(cell).split())
+        self._warnings += 1
+        if self._warnings <= _MOST_NAMED:
+            logger.warning(
+                "Line %d of %s cannot be checked, since %r is no URL. Give a whole URL or a path "
+                "that begins with /, or leave the cell empty.",
+                *(number, self.name, text),
+            )
+        return text
+
+
+def _cell_at(cells: list[str], column: int | None) -> str:
+    return bare(cells[column]) if column is not None and column < len(cells) else ""
+
+
+def _as_shown(cell: str) -> str:
+    return without_tokens(without_passwords(cell))[:200]
 
 
 def _refuse_swallowed_rows(number: int, cells: list[str], layout: Layout) -> None:

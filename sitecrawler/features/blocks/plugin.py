@@ -99,7 +99,8 @@ class BlocksPlugin(Plugin):
         redirect = visit.redirect
         if visit.entry.purpose is Purpose.PAGE and not (redirect.fault or redirect.replacement):
             entry, hop = visit.entry, redirect.hop
-            self.symptoms_at(entry).saw_redirect(entry, hop["url"], hop["to"])
+            is_mapped = self.crawl.arguments.has_map and "verbatim" in entry.facts
+            self.symptoms_at(entry).saw_redirect(entry, hop["url"], hop["to"], is_mapped)
 
     async def on_response(self, visit: Visit) -> None:
         """Note a challenge or a sign-in form in an error, so that links to it are not broken."""

@@ -131,11 +131,12 @@ class Symptoms:
             self._refused.remove(entry_id)
             self._counts.subtract({"answers": not redirected, "walls": 1})
 
-    def saw_redirect(self, entry: Entry, source: str, target: str) -> None:
+    def saw_redirect(self, entry: Entry, source: str, target: str, is_mapped: bool) -> None:
+        """Count a redirect. Those of a redirect map are meant, even if all lead to one page."""
         is_first_hop = "hops" not in entry.facts
         self._counts["answers"] += is_first_hop
         self._counts["gates"] += bool(interstitial_named_by(target)) or leads_back(target, source)
-        if is_page_control(entry):
+        if is_mapped or is_page_control(entry):
             return
         address = parse_url(target).without_query
         if address in self._redirects or len(self._redirects) < _MOST_TRACKED:

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from sitecrawler.features.blocks.refusals import LEAST_FOR_A_SECTION, continues_a_list, is_listed
 from sitecrawler.ledger.compression import unpack_html
+from sitecrawler.ledger.notes import map_in
 from sitecrawler.ledger.packing import unpack_items, unpack_links
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import BLOCKED, READ, Entry, Outcome
@@ -71,8 +72,10 @@ def page_in_place_of(archive: Archive, entry: Entry) -> str:
 
 
 def _listed_substituted_urls(archive: Archive) -> Iterator[tuple[str, Entry]]:
+    has_map = map_in(archive.notes())
     for page_id, entry in substituted_urls(archive):
-        if is_listed(entry) and not is_a_download(entry.url):
+        is_meant = has_map and "line" in entry.facts and entry.outcome is Outcome.REDIRECT
+        if is_listed(entry) and not (is_meant or is_a_download(entry.url)):
             yield page_id, entry
 
 

@@ -26,6 +26,8 @@ class Starts:
         with closing(Scratch()) as listed:
             for line in self._list or ():
                 listed[self._crawl.seeding.id_for(line)] = True
+                if line.expected:  # an earlier run may have read the map as a plain list
+                    listed[url_id(line.text)] = True
             async for entries in self._ledger.entries():
                 for entry in (each for each in entries if "line" in each.facts):
                     if entry.id not in listed and entry.reason is not Reason.INVALID_URL:

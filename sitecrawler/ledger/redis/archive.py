@@ -58,6 +58,9 @@ class RedisArchive:
         stored = self._client.hgetall(self._keys.common["notes"])
         return {name.decode(): json.loads(value) for name, value in stored.items()}
 
+    def attachment(self, name: str) -> bytes:
+        return self._client.hget(self._keys.common["meta"], f"attached {name}") or b""
+
     def tally(self) -> list[Tally]:
         return sum_tallies(self._client.hgetall(keys["meta"]) for keys in self._keys.partitions)
 

@@ -58,6 +58,10 @@ function operations.read_note(name)
   return call('HGET', notes, name) or 'null'
 end
 
+function operations.attach(name, body)
+  put('HSET', meta, 'attached ' .. name, body)
+end
+
 function operations.add_update(update)
   put('RPUSH', updates, update)
 end

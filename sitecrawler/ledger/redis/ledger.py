@@ -168,6 +168,9 @@ class RedisLedger:
     async def read_note(self, name: str) -> Any:
         return json.loads(await self._common.call("read_note", name))
 
+    async def attach(self, name: str, body: bytes) -> None:
+        await self._common.call("attach", name, body)
+
     async def add_update(self, update: bytes) -> None:
         await self._common.call("add_update", self._tag + update)
 

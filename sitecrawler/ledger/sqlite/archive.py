@@ -89,6 +89,9 @@ class SqliteArchive:
     def notes(self) -> Notes:
         return queries.read_notes(self._database)
 
+    def attachment(self, name: str) -> bytes:
+        return queries.read_body(self._database, name) or b""
+
     def tally(self) -> list[Tally]:
         return queries.read_tally(self._database)
 

@@ -301,6 +301,10 @@ class SqliteLedger:
             row = database.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
         return json.loads(row[0]) if row else None
 
+    async def attach(self, name: str, body: bytes) -> None:
+        with self._transaction as database:
+            database.execute("INSERT OR REPLACE INTO dictionaries VALUES (?, ?)", (name, body))
+
     async def add_update(self, update: bytes) -> None:
         self._updates.append((update,))
 

@@ -32,8 +32,13 @@ def attached(database: sqlite3.Connection, record: bytes) -> bytes:
     """Return a stored record with its dictionary attached, if it has one."""
     if not (key := key_in(record)):
         return record
+    return attach(record, read_body(database, key))
+
+
+def read_body(database: sqlite3.Connection, key: str) -> bytes | None:
+    """Return a dictionary or an attachment."""
     row = database.execute("SELECT body FROM dictionaries WHERE key = ?", (key,)).fetchone()
-    return attach(record, row and row[0])
+    return row[0] if row else None
 
 
 def read_group(

@@ -26,6 +26,7 @@ CREATE INDEX shelved ON urls (shelf) WHERE shelf != '';
 
 CREATE TABLE answers (id TEXT NOT NULL, item BLOB NOT NULL, links BLOB NOT NULL, html BLOB NOT NULL);
 CREATE INDEX answered ON answers (id);
+-- Compression dictionaries by their hashes, and attachments by their names.
 CREATE TABLE dictionaries (key TEXT PRIMARY KEY, body BLOB NOT NULL);
 
 -- A URL that is to be fetched again loses its stored content, which would otherwise be there twice.

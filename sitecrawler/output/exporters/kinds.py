@@ -68,7 +68,7 @@ _WHOLE = (
 # The types of our own columns, in the feed and in every table. Any other column of ours is text.
 KINDS: dict[str, Kind] = {
     **dict.fromkeys(_WHOLE, Simple.INT),
-    **dict.fromkeys(("indexable", "external", "complete"), Simple.BOOL),
+    **dict.fromkeys(("indexable", "external", "complete", "matches"), Simple.BOOL),
     **dict.fromkeys(("fetched_at", "first_attempt_at", "last_attempt_at"), Simple.MOMENT),
     **dict.fromkeys(("chain", "examples", "what"), ListOf(Simple.TEXT)),
     **dict.fromkeys(("hreflang", "og"), Simple.MAP),

@@ -119,9 +119,9 @@ def test_paths_belong_to_the_start_url(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (f"old,new\n{A},{B}", r"columns 1 \(old\) and 2 \(new\) both hold URLs"),
-        (f"Old URL,New URL\nsite.test/a,{B}", "both hold URLs"),
-        (f"Source,Target URL\nabout.html,{B}", "both hold URLs"),
+        (f"page,link\n{A},{B}", r"columns 1 \(page\) and 2 \(link\) both hold URLs"),
+        (f"Our URL,Their URL\nsite.test/a,{B}", "both hold URLs"),
+        (f"Page file,Final URL\nabout.html,{B}", "both hold URLs"),
         (f"Alt,Notiz\n{A},weg\n{B}\n{A}", "may separate columns or belong to the URL"),
         (f"{A} {B}\n{B} {A}", "columns 1 and 2 both hold URLs"),
         (f"{A},1\n{B},2", "may separate columns or belong to the URL"),
