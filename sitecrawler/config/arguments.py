@@ -267,12 +267,12 @@ def _typed_starts(values: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _url_list(values: Mapping[str, Any]) -> UrlList | None:
-    site = next(iter(_typed_starts(values)), None)
+    starts = list(_typed_starts(values))
     if "url_list" in values:
-        return UrlList(
-            values["url_list"], site, values.get("keeps_routes", False), "proxy" in values
-        )
-    if not site:
+        first, last = (starts[0], starts[-1]) if starts else (None, None)
+        keeps_routes = values.get("keeps_routes", False)
+        return UrlList(values["url_list"], first, keeps_routes, "proxy" in values, last)
+    if not starts:
         raise RefusedError(
             "start_url is required: give a URL such as https://example.com, or --url-list FILE"
         )

@@ -1,4 +1,4 @@
-"""The table `redirects`, with a row for each chain, and the verdict on each row of a redirect map."""
+"""The table `redirects`, with a row for each chain, and the verdicts on a redirect map."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ class Redirect(NamedTuple):
         if not self.final_url:
             return f"it reaches no page ({self.reason})"
         way = f"it ends at {self.final_url}" if self.hops else "it does not redirect"
-        status = self.final_status and f"HTTP {self.final_status}"
+        status = f"HTTP {self.final_status}" if self.final_status else ""
         cause = self.reason * (self.outcome in (Outcome.BROKEN, Outcome.DEAD) or not status)
         return f"{way} ({', '.join(filter(None, [status, cause])) or self.outcome})"
 

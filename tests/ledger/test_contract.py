@@ -258,7 +258,8 @@ async def test_notes_and_updates_outlast_a_run(store):
     assert await ledger.catch_up() == (b"snapshot", [b"\0later"])
     assert (await ledger.notes())["name"] == {"é": [1]}
     assert "part" not in await ledger.notes()
-    with store.archive() as archive:
+    await store.close()
+    with closing(open_archive(store.settings, ledger.name)) as archive:
         assert (archive.attachment("part"), archive.attachment("none")) == (b"\0\xff", b"")
 
 

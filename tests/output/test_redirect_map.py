@@ -103,6 +103,16 @@ def test_an_end_that_a_link_met_first_is_asked_all_the_same(serve, crawl, follow
     assert matches(crawl) == [True, True] and {"/a", "/b"} == set(new.paths)
 
 
+def test_new_paths_belong_to_the_last_start_url(serve, crawl):
+    new = serve({"/": page("home"), "/b": page("b")})
+    old = serve({"/": redirect(new.url, 301), "/a": redirect(new.url + "/b", 301)})
+    options = write_map(crawl, [("/", "/"), ("/a", "/b")]) | {"follow": "false"}
+    crawl.run(old.url, new.url, **options)
+    assert matches(crawl) == [True, True]
+    (alone := crawl.another()).run(old.url, **options)
+    assert matches(alone) == [False, False]
+
+
 def test_fail_on_needs_each_row_to_match_and_a_resume_takes_a_corrected_map(serve, crawl):
     site = serve({"/a": redirect("/x", 301), "/b": redirect("/y", 301)})
     site.site |= {"/x": page("x"), "/y": page("y")}

@@ -59,18 +59,24 @@ class Line(NamedTuple):
 class UrlList:
     """The URLs of a list file, checked and kept in a temporary file.
 
-    `site` is the URL against which bare paths are resolved, if the user gave one.
+    `site` is the URL against which bare paths are resolved, if the user gave one. A map's new paths
+    belong to `new_site`, or else to `site`, or else to the old URL of their row.
     """
 
     def __init__(
-        self, name: str, site: str | None, keeps_routes: bool = False, has_proxy: bool = False
+        self,
+        name: str,
+        site: str | None,
+        keeps_routes: bool = False,
+        has_proxy: bool = False,
+        new_site: str | None = None,
     ) -> None:
         self.name = "standard input" if name == "-" else name
         self.first = ""
         self.urls = 0
         self.origins: dict[str, None] = {}
         self._with_tokens: dict[tuple[str, str], str] = {}  # a URL for each origin and token
-        self._site = site
+        self._site, self._new_site = site, new_site or site
         self._keeps_routes = keeps_routes
         self._has_proxy = has_proxy
         self._is_map = False
@@ -141,7 +147,7 @@ class UrlList:
         if layout.new_column is not None:
             self._is_map = True
             logger.info(
-                "Taking %s for a redirect map, with old URLs in column %d and new ones in column %d",
+                "Taking %s for a redirect map, with old URLs in column %d and new ones in %d",
                 *(self.name, layout.column + 1, layout.new_column + 1),
             )
         elif layout.delimiter:
@@ -218,7 +224,7 @@ class UrlList:
                 f"{self._what} has paths with no host, such as {cell[:80]} in line {number}. "
                 "Give the site's URL as the start URL too."
             )
-        expected = new_cell and self._expected_in(number, new_cell, self._site or url)
+        expected = new_cell and self._expected_in(number, new_cell, self._new_site or url)
         if url is None:
             line = Line(number, _as_shown(cell), True)
             self._bad += 1

@@ -53,7 +53,8 @@ def test_a_header_names_the_columns_in_either_order(listed, header):
         f"{A},{X},301\n{B},{Y},302",
         f"/a {X} 301\n/b {Y} 301",
         f"/a\t{X}\n/b\t{Y}",
-        f"Old URL,Redirect type,New URL,Old image,New image\n{A},301,{X},{C},{C}\n{B},301,{Y},{C},{C}",
+        f"Old URL,Redirect type,New URL,Old image,New image\n"
+        f"{A},301,{X},{C},{C}\n{B},301,{Y},{C},{C}",
         f"old,new,note\n{A},{X},Shop -> Store\n{B},{Y},see {C} -> {X}",
         "old,new\nold.test/a,NEW.test:443/x#top\n/b,https://ann:secret@new.test/y?q=1",
     ],
