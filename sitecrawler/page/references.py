@@ -34,7 +34,7 @@ _SOURCES = {
     "frame": (Kind.LINK, ("src",)),
 }
 _PICTURES = ("poster", "data-poster", "background", "data-background", *LAZY_BACKGROUNDS)
-_WANTED = ":is(a,area,link,script,style,input,[id],[style],[data-bgset],{},[{}])".format(
+_WANTED = ":is(a,area,link,meta,script,style,input,[id],[style],[data-bgset],{},[{}])".format(
     ",".join(_SOURCES), "],[".join(_PICTURES)
 )
 _RELATIONS = {
@@ -46,6 +46,7 @@ _RELATIONS = {
         ("icon", "mask-icon", "apple-touch-icon", "apple-touch-icon-precomposed"), Kind.IMAGE
     ),
 }
+_SHARED_IMAGES = ("og:image", "og:image:url", "og:image:secure_url")
 _PRELOADED = {kind.value: kind for kind in (Kind.IMAGE, Kind.SCRIPT, Kind.STYLE, Kind.FONT)}
 _RUNS = re.compile(r"module|.*(?:java|ecma)script.*|")
 # A URL runs to white space, so it may hold commas. Its descriptors run to a comma.
@@ -158,6 +159,9 @@ def _sources_of(node: LexborNode, attributes: Attributes) -> Iterator[_Href]:
         names = ("src",)
     elif tag == "link":
         yield from _linked(attributes)
+    elif tag == "meta":
+        if squeeze(attributes.get("property") or attributes.get("name")).lower() in _SHARED_IMAGES:
+            yield Kind.IMAGE, attributes.get("content") or ""
     elif tag == "style":
         css = node.text()
         yield from (_hrefs_in_shared_css if len(css) < _LONGEST_CACHED else hrefs_in_css)(css)

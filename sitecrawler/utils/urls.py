@@ -12,6 +12,8 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 import ada_url
 
+from sitecrawler.utils.suggestions import closest
+
 JSESSIONID = re.compile(r";jsessionid=[^/;?]*", re.IGNORECASE)
 
 _QUERY_SAFE = "".join(map(chr, range(0x21, 0x7F)))
@@ -27,6 +29,7 @@ _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _TRANSLATION = re.compile(r"<([^<>]*)>[^<]*?hreflang", re.IGNORECASE)
 _PLAIN_FRAGMENT = re.compile(r"[\w.~!$&'()*+,;=:@/?%-]*", re.ASCII)
 _PLAIN_PATH = re.compile(r"((?:/|https?://[\w.:-]+/)?(?:[\w.~-]++/)*+)([\w~-][\w.~-]*+)", re.ASCII)
+_AS_A_SCHEME = re.compile(r"([a-z]{3,10})(?::|;?//)", re.IGNORECASE)
 _EDGE_SPACE = "".join(map(chr, range(0x21)))
 
 
@@ -188,10 +191,27 @@ class Resolver:
         first = href[:1]
         if first == "/" or href.startswith(("http://", "https://")):
             return _rooted(self._root, self._codec, self._keeps_routes)(href)
+        if (":" in href or "//" in href) and _mistypes_http(href):
+            return None
         # "http:" and "http:?x" are relative to the page itself, like "" and "?x".
         if first in "?#" or ":" in href:
             return resolve(self._base, href, self._codec, self._keeps_routes)
         return _resolve_cached(self._folder, href, self._codec, self._keeps_routes)
+
+
+def _mistypes_http(href: str) -> bool:
+    """Return whether the href begins with a slip for http: or https:, such as htp: or http//."""
+    start = _AS_A_SCHEME.match(href)
+    if not start or start[0].lower() in ("http:", "https:"):
+        return False
+    return _resembles_http(start[1].lower())
+
+
+@lru_cache(maxsize=256)
+def _resembles_http(word: str) -> bool:
+    """No scheme in use is one edit from http or https, or is spelt with just their letters."""
+    has_its_letters = set(word) - {"s"} == set("http")
+    return has_its_letters or closest(word, ("http", "https"), most_edits=1) is not None
 
 
 @lru_cache(maxsize=8192)

@@ -1,6 +1,7 @@
-"""Client certificates, and host names that only OpenSSL refuses."""
+"""Client certificates, faulty chains, and host names that only OpenSSL refuses."""
 
 import ssl
+from datetime import datetime
 
 import pytest
 import trustme
@@ -9,9 +10,19 @@ from cryptography.hazmat.primitives import serialization
 from fixtures.marks import exhaustive
 from fixtures.pages import page
 from fixtures.proxies import named
+from fixtures.server import Reply
 
 CERT, KEY = "SITECRAWLER_CLIENT_CERT", "SITECRAWLER_CLIENT_KEY"
 PASSWORD = "SITECRAWLER_CLIENT_KEY_PASSWORD"
+
+
+def presenting(leaf, *issuers):
+    """Return a server's context that sends the leaf and the issuers' certificates, and no other."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    parts = [leaf.private_key_pem, leaf.cert_chain_pems[0], *(each.cert_pem for each in issuers)]
+    with trustme.Blob(b"".join(part.bytes() for part in parts)).tempfile() as path:
+        context.load_cert_chain(path)
+    return context
 
 
 @pytest.fixture
@@ -78,8 +89,7 @@ def test_a_certificate_that_cannot_be_used_is_refused(serve, crawl, client, sett
 @pytest.mark.process
 @pytest.mark.parametrize("scheme", ["socks5", *exhaustive(["http"])])
 def test_a_wildcard_covers_an_underscore_and_no_more(serve, crawl, tls, proxy_of, scheme):
-    untrusted = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    trustme.CA().issue_cert("*.shops.test").configure_cert(untrusted)
+    untrusted = presenting((stranger := trustme.CA()).issue_cert("*.shops.test"), stranger)
     shop, forged = (serve({"/": page("shop")}, tls=x) for x in (tls("*.shops.test"), untrusted))
     wrong = [named(shop, host) for host in ("old_shop.other.test", "a_b.c.shops.test")]
     wrong.append(named(forged, "old_shop.shops.test"))
@@ -89,3 +99,23 @@ def test_a_wildcard_covers_an_underscore_and_no_more(serve, crawl, tls, proxy_of
     assert broken == {url + "/": "tls_error" for url in wrong} and not crawl.table("unverified")
     assert {hit.headers["Host"] for hit in shop.hits} == {f"old_shop.shops.test:{shop.port}"}
     assert not forged.hits
+
+
+@pytest.mark.process
+def test_another_site_that_a_browser_could_open_is_unverified(serve, crawl, authority):
+    issuer, stranger, host = authority.create_child_ca(), trustme.CA(), "127.0.0.1"
+    past = {"not_before": datetime(2001, 1, 1), "not_after": datetime(2002, 1, 1)}
+    contexts = {
+        "sound": presenting(issuer.issue_cert(host), issuer),
+        "no intermediate": presenting(issuer.issue_cert(host)),
+        "expired": presenting(issuer.issue_cert(host, **past), issuer),
+        "wrong host": presenting(issuer.issue_cert("other.test"), issuer),
+        "self-signed": presenting(stranger.issue_cert(host), stranger),
+    }
+    links = [(serve({"/": page(name)}, tls=each).url, name) for name, each in contexts.items()]
+    links.append((serve({"/": Reply(status=426)}).url, "upgrade"))
+    crawl.run(serve({"/": page("home", *links)}).url, check="external", RETRY_TIMES=0)
+    broken = {row["text"] for row in crawl.table("broken")}
+    assert broken == {"expired", "wrong host", "self-signed"}
+    unverified = {row["text"]: row["reason"] for row in crawl.table("unverified")}
+    assert unverified == {"no intermediate": "tls_error", "upgrade": "blocked"}

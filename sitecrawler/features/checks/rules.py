@@ -16,9 +16,11 @@ _FILE = re.compile(
     re.IGNORECASE,
 )
 # External sites give these statuses to any client that is not a browser, or to some countries.
-_MAY_REFUSE_ROBOTS = (402, 403, 405, 406, 409, 412, 417, 418, 421, 425, 451, 501)
+_MAY_REFUSE_ROBOTS = (402, 403, 405, 406, 409, 412, 417, 418, 421, 425, 426, 451, 501)
 # The fault may be on our side of the network.
 _OUR_NETWORK = ("unreachable", "too many open files")
+# OpenSSL's words for a server that omits its intermediate certificate, which browsers fetch.
+_NO_ISSUER = "unable to get local issuer certificate"
 
 
 def names_a_file(url: str) -> bool:
@@ -60,4 +62,5 @@ def _external_doubt(failure: Failure) -> Reason:
     is_transient = failure.status in (408, 503) or reason in (Reason.TIMEOUT, Reason.CUT_OFF)
     is_ours = reason is Reason.DNS_ERROR and failure.transient
     is_ours |= reason is Reason.CONNECTION_ERROR and any(each in detail for each in _OUR_NETWORK)
+    is_ours |= reason is Reason.TLS_ERROR and _NO_ISSUER in detail
     return reason if is_transient or is_ours else Reason.NONE

@@ -29,6 +29,8 @@ def test_a_srcset_gives_its_candidates_however_it_is_spaced():
     ("html", "expected"),
     [
         ("<a href=' x#é y '>", [("link", "x#%C3%A9%20y")]),
+        ("<meta property=og:image content=x><meta name=OG:IMAGE content=x>", [("image", "x")]),
+        ("<meta property=og:image:width content=9><meta property=og:image content=''>", []),
         ("<a href=#x></a><a href=#x>", [("link", "#x")]),
         (
             "<noscript><img src=x></noscript><input type=IMAGE src=y>",
