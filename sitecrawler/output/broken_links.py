@@ -2,24 +2,28 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator
-from functools import cache, lru_cache, partial
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.link_resolution import ResolvedLink, resolve_link
 from sitecrawler.ledger.packing import unpack_references
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import Reason
-from sitecrawler.ledger.records import READ, Content, Entry, Outcome, Purpose
+from sitecrawler.ledger.records import READ, Entry, Outcome, Purpose
 from sitecrawler.ledger.references import CHECKS, Check, Kind, Need, Reference, checks_in
 from sitecrawler.output.chains import starts_a_chain
 from sitecrawler.output.link_status import doubt_about, links_besides, names_an_anchor, spellings_of
+from sitecrawler.output.links import hyperlinks_in
 from sitecrawler.output.reporter import reporters_of
 from sitecrawler.output.sites import stored_scope
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.url_keys import spelling_id
 from sitecrawler.utils.urls import parse_url
+
+if TYPE_CHECKING:
+    from sitecrawler.page.hyperlinks import Hyperlinks
 
 _MAY_FAIL = (Outcome.BROKEN, Outcome.DEAD, Outcome.REDIRECT, Outcome.SKIPPED)
 _SKIPPED_FAULTS = (Reason.INVALID_URL, Reason.SIGN_IN, Reason.GONE, Reason.WRONG_GUESS)
@@ -69,6 +73,12 @@ class Fault(NamedTuple):
         return self.url if self.kind is Kind.FRAGMENT else parse_url(self.url).without_fragment
 
     @property
+    def label(self) -> str:
+        """The link's text, with any fragment that tells it from other links to its target."""
+        fragment = self.url.removeprefix(self.target)
+        return f"{self.text} ({fragment})".lstrip() if fragment else self.text
+
+    @property
     def shown_kind(self) -> str:
         return {Kind.FONT: Kind.STYLE, Kind.MODULE: Kind.SCRIPT}.get(self.kind, self.kind).value
 
@@ -105,9 +115,8 @@ class LinkJudge:
                 if _is_wanted_without_a_link(entry):
                     yield Fault(entry.url, Kind.LINK, entry.referrer, "", flaw)
         if self.checks or failing:
-            stored = self._archive.stored
-            for _, kept in stored("links") if self.checks else stored("links", "html"):
-                yield from self._faults_on_page(kept, failing)
+            for page_id, kept in self._archive.stored("links"):
+                yield from self._faults_on_page(page_id, kept.links, failing)
 
     def flaw_of(self, resolved: ResolvedLink, kind: Kind) -> Flaw | None:
         flaw = self._flaw_at_the_end(resolved, kind)
@@ -178,19 +187,25 @@ class LinkJudge:
         anchors = references.anchors if references else None
         return None if anchors is None else array("q", sorted(map(hash, anchors)))
 
-    def _faults_on_page(self, kept: Content, failing: set[str]) -> Iterator[Fault]:
-        source, links, references = unpack_references(kept.links)
+    def _faults_on_page(self, page_id: str, packed: bytes, failing: set[str]) -> Iterator[Fault]:
+        source, links, references = unpack_references(packed)
+        # Only a page that has a fault is parsed.
+        html = cache(lambda: self._archive.content(page_id).html)
+        written = cache(lambda: hyperlinks_in(self._archive, page_id, html()))
         if references and self.checks:
             judged = [each for each in references.found if self._is_checked(each.kind)]
-            yield from filter(None, (self._fault(source, each) for each in judged))
+            for fault in filter(None, (self._fault(source, each) for each in judged)):
+                is_link = fault.kind in (Kind.LINK, Kind.FRAGMENT)
+                yield from _each_link(fault, written(), has_fragment=True) if is_link else [fault]
             links = links_besides(judged, links)
         if not self.checks:
             links = [link for link in links if link.id in failing]
-        translations = cache(partial(_only_translations, kept.html))
-        for link in {link.id: link for link in reversed(links) if not link.is_guess}.values():
+        translations = cache(lambda: _only_translations(html()))
+        for link in {link.url: link for link in links if not link.is_guess}.values():
             if flaw := self.flaw_of(self.resolve(link.url, link.id), Kind.LINK):
                 kind = Kind.HREFLANG if not link.text and link.url in translations() else Kind.LINK
-                yield Fault(link.url, kind, source, link.text, flaw)
+                fault = Fault(link.url, kind, source, link.text, flaw)
+                yield from _each_link(fault, written(), has_fragment="#" in link.url)
 
     def _is_checked(self, kind: Kind) -> bool:
         if kind in (Kind.LINK, Kind.HREFLANG):
@@ -219,6 +234,19 @@ class LinkJudge:
             if flaw := self.anchor_flaw(resolved, fragment):
                 return Fault(url, Kind.FRAGMENT, source, text, flaw)
         return None
+
+
+def _each_link(fault: Fault, written: "Hyperlinks | None", has_fragment: bool) -> Iterable[Fault]:
+    """Return a fault for each of the page's links to the URL, which the crawl has stored once.
+
+    With `has_fragment`, the URL was stored for each fragment, and other fragments do not count.
+    """
+    address = parse_url(fault.url).without_fragment
+    faults = [
+        fault._replace(url=address + link.fragment, text=link.text)
+        for link in (written.to(address) if written else ())
+    ]
+    return [each for each in faults if each.url == fault.url or not has_fragment] or [fault]
 
 
 def _is_wanted_without_a_link(entry: Entry) -> bool:

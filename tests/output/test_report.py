@@ -62,6 +62,7 @@ class Viewer:
     def download(self, button):
         with self.page.expect_download() as started:
             self.page.click(button)
+        self.file_name = started.value.suggested_filename
         raw = started.value.path().read_bytes()
         assert raw.startswith(b"\xef\xbb\xbf")
         return list(csv.reader(io.StringIO(raw.decode("utf-8-sig"), newline="")))
@@ -120,7 +121,7 @@ def footer(tmp_path_factory):
 @in_the_browser
 def test_it_is_offline_and_a_sites_text_is_inert(viewer, demo):
     page = viewer.open(demo)
-    viewer.filter("broken", "alert", 1)
+    viewer.filter("broken", "alert", 2)
     viewer.look_up("/hostile2", "The way to it")
     assert (viewer.trouble, len(viewer.requests), page.locator("img, td script").count()) == (
         [],
@@ -206,7 +207,7 @@ def test_a_footer_link_is_one_finding_and_hides_no_other(viewer, footer):
     assert (url, end) == ("/old", "/gone") and not viewer.rows("redirects")
     assert sorted(re.findall(r"/p/\d", sources)) == ["/p/1", "/p/2", "/p/3"]
     assert viewer.column("anchors") == ["#main", "/p/1#typo"]
-    viewer.filter("anchors", "main", 1)
+    viewer.filter("anchors", "main", 601)
     assert viewer.column("anchors") == ["#main"]
     assert "30 URLs were left out" in page.inner_text(".verdict.warn")
     command = page.inner_text("footer code")
@@ -309,3 +310,37 @@ def test_a_download_has_no_formula_after_a_semicolon(viewer, serve, crawl):
     crawl.command("report")
     viewer.open(crawl)
     assert viewer.download("#broken .download")[1][-1] == "a;'=1+1;b;' @c"
+
+
+@pytest.mark.parametrize("check", ["none", "fragments"])
+@in_the_browser
+def test_each_link_to_a_broken_url_is_told_apart(viewer, serve, crawl, check):
+    twice = [("/gone", "Team"), ("/gone", "Staff"), ("/gone#a", "More"), ("/gone#b", "More")]
+    site = {
+        "/": html_page("Home", "/about", ("/lost", "Lost"), "/old", "/private"),
+        "/about": html_page("About us", *twice),
+        "/old": redirect("/new", 301),
+        "/new": html_page("New", "/later"),
+        "/later": html_page("Later", "/new"),
+        "/robots.txt": "User-agent: *\nDisallow: /private",
+    }
+    crawl.run((server := serve(site)).url, check=check)
+    crawl.command("report")
+    page, name = viewer.open(crawl), f"127.0.0.1-{server.port}"
+    texts = ["Team", "Staff", "More (#a)", "More (#b)"]
+    assert page.locator("#broken tbody tr >> nth=0 >> q").all_inner_texts() == texts
+    viewer.filter("broken", "gone", 4)
+    assert page.inner_text("#broken output") == "4 of 5 links, in 1 row"
+    assert [row[-1] for row in viewer.download("#broken .download")[1:]] == texts
+    assert viewer.file_name == f"{name}-broken-links.csv"
+    viewer.download("#left-out .download")
+    assert viewer.file_name.startswith(f"{name}-left-out-that-robots-txt-forbids")
+
+    viewer.look_up("/gone", "Linked from 1 page")
+    assert page.locator("#answer q").all_inner_texts() == texts
+    assert viewer.download("#answer .tools button")[1][-2:] == ["About us", " | ".join(texts)]
+    assert viewer.file_name == f"{name}-links-to-gone.csv"
+    viewer.look_up("/new", "redirects (301) to")
+    assert page.locator(".way button").all_inner_texts() == ["/", "/old", "/new"]
+    assert page.locator(".sources li").all_inner_texts() == ["/later Later"]
+    assert not page.locator("#answer q").count()

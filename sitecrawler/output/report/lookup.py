@@ -1,5 +1,6 @@
 """What the report can tell of any URL: its status, the way to it and what links to it."""
 
+import weakref
 from array import array
 from collections.abc import Iterable
 from typing import Any
@@ -8,8 +9,11 @@ from sitecrawler.ledger.link_resolution import own_hops
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import PENDING, Entry, Outcome, Purpose, total
+from sitecrawler.ledger.references import Kind
+from sitecrawler.output.broken_links import Fault
 from sitecrawler.output.counts import as_shown
 from sitecrawler.output.report.listing import Packer
+from sitecrawler.utils.scratch import Scratch
 from sitecrawler.utils.text import printable
 from sitecrawler.utils.url_keys import url_id
 
@@ -17,6 +21,7 @@ MOST_URLS = 300_000
 _SOURCES_IN_ALL = 2_000_000
 _FEWEST_SOURCES = 20
 _LONGEST_TEXT = 300
+_MOST_TEXTS = 10  # of one page's links to one URL
 _NOT_FETCHED = (*PENDING, Outcome.SKIPPED)
 _IN_WORDS = {
     "page": "A page of the site",
@@ -41,13 +46,17 @@ class Lookup:
         self._places: dict[str, int] = {}
         self._records: list[list[Any]] = []  # URL, title, status, state, referrer, target's id
         self._states: dict[str, int] = {}
-        self._sources: dict[int, array[int]] = {}
+        # The texts of the links to failing URLs, by the places of the target and the source.
+        self._texts = Scratch()
+        weakref.finalize(self, self._texts.close)
         self.left_off = 0
         fetched = [outcome for outcome in Outcome if outcome not in _NOT_FETCHED]
         for outcomes in (fetched, _NOT_FETCHED):
             for entry in archive.entries(outcomes):
                 self._add(entry)
-        self._counts = array("q", bytes(8 * len(self._records)))
+        self._sources: list[array[int] | None] = [None] * len(self._records)
+        self._counts = array("i", [0]) * len(self._records)
+        self._with_texts = array("i", [0]) * len(self._records)  # how many sources have texts
         urls = min(total(archive.tally(), *Outcome), MOST_URLS)
         self.most_sources = max(_FEWEST_SOURCES, _SOURCES_IN_ALL // max(urls, 1))
 
@@ -62,7 +71,19 @@ class Lookup:
             if place is not None and place != own:
                 self._counts[place] += 1
                 if self._counts[place] <= self.most_sources:
-                    self._sources.setdefault(place, array("i")).append(own)
+                    sources = self._sources[place] = self._sources[place] or array("i")
+                    sources.append(own)
+
+    def add_fault(self, fault: Fault) -> None:
+        """Keep the text of a link whose URL fails, to show beside the page that has it."""
+        place, own = (self._places.get(url_id(url)) for url in (fault.url, fault.source))
+        if place is None or own is None or fault.kind is Kind.FRAGMENT or not fault.label:
+            return
+        if self._with_texts[place] <= self.most_sources:
+            texts = self._texts.get(key := f"{place} {own}", [])
+            self._with_texts[place] += not texts
+            if (text := printable(fault.label)) not in texts and len(texts) < _MOST_TEXTS:
+                self._texts[key] = [*texts, text]
 
     def packed(self) -> str:
         """Pack the list of states, and then a line for each URL. Lines refer to others by index."""
@@ -70,7 +91,10 @@ class Lookup:
         packer.add(list(self._states))
         for place, (*own, referrer, target) in enumerate(self._records):
             others = self._places.get(url_id(referrer)), self._places.get(target)
-            packer.add([*own, *others, self._counts[place], list(self._sources.get(place, ()))])
+            sources = list(self._sources[place] or ())
+            with_texts = sources if self._with_texts[place] else []
+            texts = [self._texts.get(f"{place} {source}", []) for source in with_texts]
+            packer.add([*own, *others, self._counts[place], sources, texts])
         return packer.text()
 
     def _add(self, entry: Entry) -> None:
@@ -96,9 +120,9 @@ class Lookup:
             "duplicate",
         ):
             state += f": {Reason(reason).meaning}"
-        # The way to a redirect's target is through the redirect.
+        # The referrer of a redirect's target links to the redirect, and not to the target.
         led_here = entry.facts.get("hops", [])[: -len(own_hops(entry)) or None]
-        referrer = led_here[-1]["url"] if led_here and not entry.linked else entry.referrer
+        referrer = led_here[-1]["url"] if led_here else entry.referrer
         target = url_id(hops[-1]["to"]) if hops else entry.facts.get("original", "")
         target *= outcome != "page"
         self._places[key] = len(self._records)

@@ -78,7 +78,8 @@ class Survey:
         if flaw.resolved.hops and name not in ("dead-ends", "loops") and not flaw.resolved.is_cycle:
             problem += f", after a redirect to {flaw.resolved.url}"
         cells = self._cells_of(fault, name)
-        self.lists[name].add(fault.target, *cells, problem, fault.source, fault.text)
+        self.lists[name].add(fault.target, *cells, problem, fault.source, fault.label)
+        self.lookup.add_fault(fault)
 
     def _cells_of(self, fault: Fault, topic: str) -> tuple[str | int | None, ...]:
         """Return the cells between the URL and the problem, which differ from list to list."""

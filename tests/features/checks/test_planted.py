@@ -82,9 +82,9 @@ def test_checks_are_added_one_by_one_to_a_finished_crawl(planted, either):
     own.hits.clear()
 
     either.run(own.url, check="fragments", **QUICK)
-    assert broken(either, planted) == planted_for("any", "fragments") and not own.hits
+    assert broken(either, planted) == planted_for("fragments") and not own.hits
     either.run(own.url, check="assets", **QUICK)
-    assert broken(either, planted) == planted_for("any", "fragments", "assets") and not other.hits
+    assert broken(either, planted) == planted_for("fragments", "assets") and not other.hits
     assert "/gone/style.css" in linked_paths(own) and fetched.isdisjoint(linked_paths(own))
     own.hits.clear()
     either.run(own.url, check="external", **QUICK)

@@ -6,10 +6,10 @@ let known;
 
 async function readRecords() {
   const [states, ...rows] = await unpack(document.querySelector("#lookup script"));
-  return rows.map(([url, title, status, state, referrer, target, links, sources]) => {
+  return rows.map(([url, title, status, state, referrer, target, links, sources, texts]) => {
     const address = searchable(url);
     const text = `${address} ${searchable(title)}`;
-    return { url, title, status, state: states[state], referrer, target, links, sources, address, text };
+    return { url, title, status, state: states[state], referrer, target, links, sources, texts, address, text };
   });
 }
 
@@ -32,7 +32,7 @@ function match(records, typed) {
   return [same ?? alike.find((each) => each.status) ?? alike[0], Boolean(same)];
 }
 
-function choice(record) {
+function choice(record, ...remarks) {
   const button = make("button", { className: "choice" }, short(record.url));
   button.addEventListener("click", async () => {
     query.value = record.url;
@@ -40,7 +40,18 @@ function choice(record) {
     await lookUp();
     answer.querySelector("h3 a")?.focus();
   });
-  return make("li", {}, button, " ", record.title && make("q", {}, record.title));
+  const after = remarks.length ? remarks : [make("span", { className: "about" }, record.title)];
+  return make("li", {}, button, ...after.flatMap((each) => [" ", each]));
+}
+
+// Quotation marks are kept for the text of a link.
+function linkFrom(source, texts = []) {
+  return choice(source, ...texts.map((text) => make("q", {}, text)));
+}
+
+function stepOf(records, step, next) {
+  const isHop = next && records[step.target] === next && step.state === "It redirects";
+  return isHop ? choice(step, make("span", { className: "about" }, `redirects (${step.status}) to`)) : choice(step);
 }
 
 function wayTo(records, record) {
@@ -55,20 +66,24 @@ function wayTo(records, record) {
 
 function card(records, record) {
   const status = record.status ? `Status ${record.status}. ` : "";
-  const parts = [make("h3", {}, linkTo(record.url)), record.title && make("p", {}, make("q", {}, record.title))];
+  const parts = [make("h3", {}, linkTo(record.url)), record.title && make("p", {}, record.title)];
   parts.push(make("p", {}, `${status}${record.state}.`));
-  const list = (title, tag, items, className = "") =>
-    items.length && parts.push(make("h4", {}, title), make(tag, { className }, ...items.map(choice)));
+  const list = (title, tag, items, className = "", itemOf = (each) => choice(each)) =>
+    items.length && parts.push(make("h4", {}, title), make(tag, { className }, ...items.map(itemOf)));
   list(record.status < 300 ? "See" : "It leads to", "ul", [records[record.target]].filter(Boolean));
-  list("The way to it", "ol", wayTo(records, record), "way");
+  const way = wayTo(records, record);
+  list("The way to it", "ol", way, "way", (step, place) => stepOf(records, step, way[place + 1]));
   const sources = record.sources.map((place) => records[place]);
   list("Redirects to it", "ul", records.filter((each) => each.status >= 300 && records[each.target] === record).slice(0, MOST_MEMBERS));
   if (!sources.length) return [...parts, make("h4", {}, "No page that was read links to it")];
   const cut = sources.length < record.links ? `, shortened to ${sources.length.toLocaleString("en")}` : "";
-  list(`Linked from ${counted(record.links, "page")}${cut}`, "ul", sources, "sources");
+  list(`Linked from ${counted(record.links, "page")}${cut}`, "ul", sources, "sources", (source, place) => linkFrom(source, record.texts[place]));
   const save = make("button", {}, "Download CSV");
-  const rows = sources.map((source) => [record.url, source.url, source.title]);
-  save.addEventListener("click", () => download("links", [["URL", "Linked from", "Title"], ...rows]));
+  const columns = ["URL", "Linked from", "Title", "Link text"].slice(0, record.texts.length ? 4 : 3);
+  const rows = sources.map((source, place) =>
+    [record.url, source.url, source.title, record.texts[place]?.join(" | ")].slice(0, columns.length));
+  const name = `links to ${short(record.url).replace(/^https?:/, "").replace(/^\/$/, "home page")}`;
+  save.addEventListener("click", () => download(name, [columns, ...rows]));
   return [...parts, make("p", { className: "tools" }, save)];
 }
 
@@ -88,7 +103,7 @@ async function lookUp() {
   const first = [...others.filter(isTitled), ...others.filter((each) => !isTitled(each))].slice(0, MOST_RESULTS);
   const cut = others.length > MOST_RESULTS ? `, shortened to ${MOST_RESULTS}` : "";
   const heading = `${counted(others.length, exact ? "other URL" : "URL")} with these words${cut}`;
-  const results = others.length ? [make("h4", {}, heading), make("ul", { className: "results" }, ...first.map(choice))] : [];
+  const results = others.length ? [make("h4", {}, heading), make("ul", { className: "results" }, ...first.map((each) => choice(each)))] : [];
   const nothing = make("p", {}, "The crawl met no such URL or title.");
   answer.replaceChildren(...lead, ...(exact ? card(records, exact) : others.length ? [] : [nothing]), ...results);
 }

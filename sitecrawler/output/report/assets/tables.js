@@ -6,6 +6,7 @@ const NON_ASCII = /(?:%[89a-f][0-9a-f])+/gi;
 const MOST_ROWS = 500;
 const MOST_MEMBERS = 5000;
 const MEMBERS_SHOWN = 5;
+const LONGEST_NAME = 120;
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 function make(tag, properties, ...children) {
@@ -62,6 +63,13 @@ function unpack(script) {
   return unpacked.get(script);
 }
 
+// The site and the list, as in example.com-broken-links.csv.
+function fileName(list) {
+  const site = home.replace(/^.*\/\//, "").replace(/[^\w.-]+/g, "-");
+  const words = list.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  return `${[site, ...words].filter(Boolean).join("-").slice(0, LONGEST_NAME)}.csv`;
+}
+
 function download(name, rows) {
   function cell(value) {
     const text = String(value ?? "");
@@ -70,7 +78,7 @@ function download(name, rows) {
   }
   const lines = rows.map((row) => row.map(cell).join(",") + "\r\n");
   const href = URL.createObjectURL(new Blob(["\ufeff", lines.join("")], { type: "text/csv" }));
-  make("a", { href, download: `${name}.csv` }).click();
+  make("a", { href, download: fileName(name) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
@@ -93,7 +101,7 @@ class Listing {
     if (button.matches("th button")) this.sort(button.parentElement);
     else if (button.matches(".members")) await this.showMembers(button);
     else if (button.matches(".more")) this.showAll();
-    else download(this.section.id, [this.columns, ...this.matches(await unpack(this.data))]);
+    else download(this.data.dataset.name, [this.columns, ...this.matches(await unpack(this.data))]);
   }
 
   matches(rows) {
@@ -114,10 +122,12 @@ class Listing {
     this.body.replaceChildren(...(isOn ? built : this.shown));
     this.section.classList.toggle("filtered", isOn);
     this.headers.forEach((header) => header.removeAttribute("aria-sort"));
-    const total = counted(Number(this.data.dataset.total), "row");
+    // The first number is that of the download, which has a line for each member.
+    const total = counted(rows.length, this.member ?? "row");
+    const inRows = this.member ? `, in ${counted(groups.length, "row")}` : "";
     const cut = groups.length > MOST_ROWS ? `, shortened to ${MOST_ROWS}` : "";
-    const told = `${groups.length.toLocaleString("en")} of ${total}${cut}`;
-    this.section.querySelector("output").value = isOn ? told : "";
+    const told = isOn ? `${this.found.length.toLocaleString("en")} of ${total}${inRows}${cut}` : "";
+    this.section.querySelector("output").value = told;
   }
 
   grouped(rows) {
