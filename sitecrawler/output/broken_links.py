@@ -201,7 +201,7 @@ class LinkJudge:
         if not self.checks:
             links = [link for link in links if link.id in failing]
         translations = cache(lambda: _only_translations(html()))
-        for link in {link.url: link for link in links if not link.is_guess}.values():
+        for link in {link.url: link for link in reversed(links) if not link.is_guess}.values():
             if flaw := self.flaw_of(self.resolve(link.url, link.id), Kind.LINK):
                 kind = Kind.HREFLANG if not link.text and link.url in translations() else Kind.LINK
                 fault = Fault(link.url, kind, source, link.text, flaw)

@@ -29,7 +29,8 @@ _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _TRANSLATION = re.compile(r"<([^<>]*)>[^<]*?hreflang", re.IGNORECASE)
 _PLAIN_FRAGMENT = re.compile(r"[\w.~!$&'()*+,;=:@/?%-]*", re.ASCII)
 _PLAIN_PATH = re.compile(r"((?:/|https?://[\w.:-]+/)?(?:[\w.~-]++/)*+)([\w~-][\w.~-]*+)", re.ASCII)
-_AS_A_SCHEME = re.compile(r"([a-z]{3,10})(?::|;?//)", re.IGNORECASE)
+# The start of an href that may be a slip for http: or https:, such as htp: or http//.
+_AS_A_SCHEME = re.compile(r"[\0- ]*+(?!https?:)([a-z]{3,10}+)(?::|;?//)", re.IGNORECASE)
 _EDGE_SPACE = "".join(map(chr, range(0x21)))
 
 
@@ -154,6 +155,8 @@ def without_target(text: str, url: str) -> str:
 
 def resolve(base: str, href: str, codec: str = "utf-8", keeps_route: bool = False) -> str | None:
     """Return the absolute URL without anchor or credentials, or None if `href` is malformed."""
+    if (slip := _AS_A_SCHEME.match(href)) and _resembles_http(slip[1].lower()):
+        return None
     if codec != "utf-8" and not href.isascii():
         href = _encode_query(href, codec)
     try:
@@ -191,20 +194,10 @@ class Resolver:
         first = href[:1]
         if first == "/" or href.startswith(("http://", "https://")):
             return _rooted(self._root, self._codec, self._keeps_routes)(href)
-        if (":" in href or "//" in href) and _mistypes_http(href):
-            return None
         # "http:" and "http:?x" are relative to the page itself, like "" and "?x".
         if first in "?#" or ":" in href:
             return resolve(self._base, href, self._codec, self._keeps_routes)
         return _resolve_cached(self._folder, href, self._codec, self._keeps_routes)
-
-
-def _mistypes_http(href: str) -> bool:
-    """Return whether the href begins with a slip for http: or https:, such as htp: or http//."""
-    start = _AS_A_SCHEME.match(href)
-    if not start or start[0].lower() in ("http:", "https:"):
-        return False
-    return _resembles_http(start[1].lower())
 
 
 @lru_cache(maxsize=256)

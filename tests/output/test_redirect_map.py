@@ -107,7 +107,7 @@ def test_new_paths_belong_to_the_last_start_url(serve, crawl):
     new = serve({"/": page("home"), "/b": page("b")})
     old = serve({"/": redirect(new.url, 301), "/a": redirect(new.url + "/b", 301)})
     options = write_map(crawl, [("/", "/"), ("/a", "/b")]) | {"follow": "false"}
-    crawl.run(old.url, new.url, **options)
+    crawl.run(None, old.url, new.url, **options)
     assert matches(crawl) == [True, True]
     (alone := crawl.another()).run(old.url, **options)
     assert matches(alone) == [False, False]
