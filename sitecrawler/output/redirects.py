@@ -38,10 +38,11 @@ class Redirect(NamedTuple):
         """What a visitor gets, in words."""
         if not self.final_url:
             return f"it reaches no page ({self.reason})"
+        if self.final_status is None:
+            return f"there is no answer from {self.final_url} ({self.reason or self.outcome})"
         way = f"it ends at {self.final_url}" if self.hops else "it does not redirect"
-        status = f"HTTP {self.final_status}" if self.final_status else ""
-        cause = self.reason * (self.outcome in (Outcome.BROKEN, Outcome.DEAD) or not status)
-        return f"{way} ({', '.join(filter(None, [status, cause])) or self.outcome})"
+        has_failed = self.outcome in (Outcome.BROKEN, Outcome.DEAD)
+        return f"{way} (HTTP {self.final_status}{f', {self.reason}' * has_failed})"
 
 
 REDIRECT_COLUMNS = Redirect._fields

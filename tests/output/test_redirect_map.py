@@ -121,6 +121,7 @@ def test_fail_on_needs_each_row_to_match_and_a_resume_takes_a_corrected_map(serv
         None, code=4, max_pages=1, **flags, **write_map(crawl, [(a, "/x"), (b, "/x")])
     ).log
     assert matches(crawl) == [True, None] and f"Unchecked redirect: {b}" in log
+    assert f"there is no answer from {b} (page_cap)" in log
     log = crawl.run(None, code=4, url_list="map.csv", **flags).log
     assert f"Wrong redirect: {b}\n    expected {site.url}/x\n    it ends at {site.url}/y" in log
     archive = SqliteArchive(str(crawl.folder / crawl.name))
