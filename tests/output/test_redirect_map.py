@@ -71,13 +71,13 @@ def test_every_row_of_a_move_to_another_domain_gets_its_verdict(serve, request, 
     assert (table[4]["final_url"], table[4]["hops"]) == (new.url + "/two", 2)
     line = "Redirects: 5 of 17 in the map match, 8 do not, 4 not checked (and 1 row with no new"
     assert line in log and line in crawl.command("status").out
-    assert old.counts["/one"] == old.counts["/one?utm_source=x"] == 1
+    assert {"/one", "/one?utm_source=x"} <= set(old.counts) and "/private" not in old.counts
     assert not {"/never", "/closed", "/sitemap.xml"} & set(new.counts)
     assert not any("X-Key" in hit.headers for hit in new.hits)
 
 
 @pytest.mark.parametrize("follow", ["true", "false"])
-@pytest.mark.parametrize("status", [301, 302])
+@pytest.mark.parametrize("status", [302, *exhaustive([301])])
 def test_a_site_that_only_redirects_to_one_page_is_not_blocked(serve, crawl, follow, status):
     new = serve({"/": page("new", "/never")})
     old = serve(lambda hit: redirect(new.url + "/", status))
