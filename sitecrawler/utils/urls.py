@@ -12,6 +12,8 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 import ada_url
 
+from sitecrawler.utils.suggestions import closest
+
 JSESSIONID = re.compile(r";jsessionid=[^/;?]*", re.IGNORECASE)
 
 _QUERY_SAFE = "".join(map(chr, range(0x21, 0x7F)))
@@ -27,6 +29,8 @@ _CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 _TRANSLATION = re.compile(r"<([^<>]*)>[^<]*?hreflang", re.IGNORECASE)
 _PLAIN_FRAGMENT = re.compile(r"[\w.~!$&'()*+,;=:@/?%-]*", re.ASCII)
 _PLAIN_PATH = re.compile(r"((?:/|https?://[\w.:-]+/)?(?:[\w.~-]++/)*+)([\w~-][\w.~-]*+)", re.ASCII)
+# The start of an href that may be a slip for http: or https:, such as htp: or http//.
+_AS_A_SCHEME = re.compile(r"[\0- ]*+(?!https?:)([a-z]{3,10}+)(?::|;?//)", re.IGNORECASE)
 _EDGE_SPACE = "".join(map(chr, range(0x21)))
 
 
@@ -151,6 +155,8 @@ def without_target(text: str, url: str) -> str:
 
 def resolve(base: str, href: str, codec: str = "utf-8", keeps_route: bool = False) -> str | None:
     """Return the absolute URL without anchor or credentials, or None if `href` is malformed."""
+    if (slip := _AS_A_SCHEME.match(href)) and _resembles_http(slip[1].lower()):
+        return None
     if codec != "utf-8" and not href.isascii():
         href = _encode_query(href, codec)
     try:
@@ -192,6 +198,13 @@ class Resolver:
         if first in "?#" or ":" in href:
             return resolve(self._base, href, self._codec, self._keeps_routes)
         return _resolve_cached(self._folder, href, self._codec, self._keeps_routes)
+
+
+@lru_cache(maxsize=256)
+def _resembles_http(word: str) -> bool:
+    """No scheme in use is one edit from http or https, or is spelt with just their letters."""
+    has_its_letters = set(word) - {"s"} == set("http")
+    return has_its_letters or closest(word, ("http", "https"), most_edits=1) is not None
 
 
 @lru_cache(maxsize=8192)

@@ -112,7 +112,8 @@ class Soft404Plugin(Plugin):
             ):
                 return ProbeResult(0)
             self._requests[origin] += 1
-            fetch = self.crawl.prober.fetch(url, "to see what the site gives for a missing page")
+            purpose = "to see what the site gives for a missing page"
+            fetch = self.crawl.prober.fetch(url, purpose, meta={"dont_cache": False})
             self._fetches[url] = asyncio.create_task(fetch)
         return await self._fetches[url]
 

@@ -30,7 +30,7 @@ class BadLink(NamedTuple):
         return cls(
             url=fault.target,
             source=fault.source,
-            text=fault.text,
+            text=fault.label,
             used_as=fault.kind.value,
             status=flaw.status,
             problem=problem_of(flaw),

@@ -2,6 +2,7 @@
 
 import heapq
 from contextlib import closing
+from itertools import chain
 
 from sitecrawler.ledger.packing import unpack_references
 from sitecrawler.ledger.protocols import Archive
@@ -90,6 +91,9 @@ def _packed_lookup(site: Site) -> tuple[str, int]:
     for page in site.pages:
         if page.title:
             lookup.name(page.url, page.title)
+    for link in chain.from_iterable(site.bad_links.values()):
+        if link.used_as != Kind.FRAGMENT:
+            lookup.add_text(link.url, link.source, link.text)
     for _, kept in site.archive.stored("links"):
         source, links, references = unpack_references(kept.links)
         files = (
