@@ -189,7 +189,7 @@ def test_the_reference_names_everything_public():
     names |= {option.flag for option in OPTIONS.values() if option.setting}
     ours = {name for name in vars(settings) if name.startswith("SITECRAWLER_")} | {PASSWORD}
     assert {name for name in names | ours if not re.search(rf"[`.]{name}[`(]", reference)} == set()
-    assert set(re.findall(r"SITECRAWLER_[A-Z_]+", reference)) == ours
+    assert set(re.findall(r"SITECRAWLER_[A-Z0-9_]+", reference)) == ours
 
 
 def test_every_reason_of_a_url_has_a_meaning():

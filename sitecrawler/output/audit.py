@@ -41,7 +41,7 @@ def kind_of(fault: Fault) -> str:
     """Return the kind of finding that a fault is. Each is of one kind, so the totals add up."""
     flaw, kind = fault.flaw, fault.kind
     if not flaw.is_broken:
-        return "unverified_link"
+        return "possible_soft_404" if flaw.reason is Reason.SOFT_404 else "unverified_link"
     if kind is Kind.FRAGMENT:
         return "broken_anchor"
     if kind is not Kind.LINK:

@@ -257,6 +257,8 @@ def _each_link(fault: Fault, written: "Hyperlinks | None", has_fragment: bool) -
 
 
 def _is_wanted_without_a_link(entry: Entry) -> bool:
+    if entry.is_guess:
+        return False
     is_origin = "hops" not in entry.facts or starts_a_chain(entry)
     is_asked_for = entry.purpose is not Purpose.PAGE or bool(entry.callback and not entry.linked)
     is_listed = "in_sitemap" in entry.facts or "line" in entry.facts

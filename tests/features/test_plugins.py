@@ -19,7 +19,16 @@ from sitecrawler.features import ORDER
 from sitecrawler.features.sitemaps.plugin import SitemapsPlugin
 
 PACKAGE = Path(sitecrawler.__file__).parent
-ON_BY_DEFAULT = {"sitemaps", "outages", "blocks", "controls", "traps", "checks", "patterns"}
+ON_BY_DEFAULT = {
+    "sitemaps",
+    "outages",
+    "blocks",
+    "controls",
+    "traps",
+    "checks",
+    "patterns",
+    "soft_404",
+}
 
 # Runs several command lines in one process. Only the first may crawl, as a reactor starts once.
 SCRIPT = """

@@ -15,11 +15,6 @@ import sitecrawler
 from fixtures.findings import FORMULA, PLANTED, feed, sound_page
 from fixtures.pages import page, tree, urlset
 from fixtures.server import Reply, redirect
-from sitecrawler.ledger.link_resolution import ResolvedLink
-from sitecrawler.ledger.reasons import Reason
-from sitecrawler.ledger.references import Kind
-from sitecrawler.output.audit import kind_of
-from sitecrawler.output.broken_links import Fault, Flaw
 from sitecrawler.output.exporters import xlsx
 from sitecrawler.output.findings.checks import CHECKS
 from sitecrawler.output.report.preface import for_an_owner
@@ -60,7 +55,8 @@ def test_each_planted_fault_is_found_and_nothing_that_looks_like_one(faulty, mon
     for kind, url in (("broken_link", "/gone"), ("unverified_link", "/members")):
         found[kind] = [row for row in found[kind] if row != (url, "/1.xml")]
     assert found == PLANTED and list(found) == list(PLANTED)
-    assert {check.kind for check in CHECKS} - set(PLANTED) == {"soft_404", "crawl_trap"}
+    planted_elsewhere = {"soft_404", "possible_soft_404", "crawl_trap", "redirect_mismatch"}
+    assert {check.kind for check in CHECKS} - set(PLANTED) == planted_elsewhere
 
 
 def test_a_trap_is_a_finding(crawled):
@@ -69,10 +65,17 @@ def test_a_trap_is_a_finding(crawled):
     assert traps and [(row["url"], row["source"]) for row in rows] == traps
 
 
-@pytest.mark.parametrize("hops", [[], [{"url": "/old", "to": "/404.aspx"}]])
-def test_a_soft_404_has_its_own_kind(hops):
-    flaw = Flaw(True, Reason.SOFT_404, ResolvedLink("/404.aspx", None, [], hops))
-    assert kind_of(Fault("/old", Kind.LINK, "/", "", flaw)) == "soft_404"
+def test_a_wrong_row_of_a_redirect_map_is_a_finding(serve, crawl):
+    server = serve({"/a": redirect("/new", 301), "/b": redirect("/new", 301), "/new": page("New")})
+    (crawl.folder / "map.csv").write_text(f"old,new\n{server.url}/a,/new\n{server.url}/b,/other")
+    crawl.run("", url_list="map.csv", follow=False)
+    assert by_kind(crawl, server.url)["redirect_mismatch"] == [("/b", "")]
+
+
+def test_our_own_guess_at_a_sitemap_that_keeps_failing_is_no_broken_link(serve, crawl):
+    server = serve({"/": page("Home"), "/sitemap.xml": Reply(status=500)})
+    crawl.run(server.url, SITECRAWLER_RETRY_DELAY=0.01, RETRY_TIMES=1, code=5)
+    assert server.counts["/sitemap.xml"] and crawl.table("broken") == []
 
 
 def test_the_table_the_report_and_the_workbook_agree(faulty):

@@ -365,3 +365,34 @@ def test_each_link_to_a_broken_url_is_told_apart(viewer, serve, crawl, check):
     assert page.locator(".way button").all_inner_texts() == ["/", "/old", "/new"]
     assert page.locator(".sources li").all_inner_texts() == ["/later Later"]
     assert not page.locator("#answer q").count()
+
+
+@in_the_browser
+def test_the_report_of_a_diff_is_offline_inert_and_worst_first(viewer, serve, crawl):
+    paths, attack = ["/a", "/b", "/c"], "&lt;img src=x onerror=alert(1)>"
+    live = {path: html_page(path) for path in paths} | {"/": html_page("Home", *paths, "/old")}
+    staging = {path: text + "<meta name=robots content=noindex>" for path, text in live.items()}
+    staging["/a"] = staging["/a"].replace("<title>/a", f"<title>=1+1 {attack}")
+    staging["/b"] += "<p>Now with hats"
+    crawl.run(serve(live | {"/old": redirect("/a", 301)}).url)
+    (later := crawl.another()).run(serve(staging).url)
+    crawl.read("diff", crawl.name, later.name, "-O", "report.html")
+    page = viewer.open(crawl, width=375)
+    lead = "The new site is not safe to launch: 2 errors, 1 warning, 1 notice."
+    assert page.inner_text(".verdict.bad .lead") == lead
+    links = page.eval_on_selector_all("#first a", "all => all.map(a => [a.hash, a.innerText])")
+    assert links == [
+        ["#noindex", "4 URLs"],
+        ["#fails", "1 URL"],
+        ["#title", "1 URL"],
+        ["#text", "1 URL"],
+    ]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page = viewer.open(crawl)
+    [[url, _, after, detail]] = viewer.rows("noindex")
+    assert (url, after) == ("Every page", "noindex") and detail.startswith("on 4 pages")
+    assert viewer.rows("fails") == [["/old", "301 to /a", "404", ""]]
+    viewer.filter("title", "onerror", 1)
+    assert viewer.download("#title .download")[1][2] == "'=1+1 <img src=x onerror=alert(1)>"
+    assert viewer.file_name.endswith("-changed-titles.csv")
+    assert (viewer.trouble, len(viewer.requests), page.locator("img").count()) == ([], 1, 0)

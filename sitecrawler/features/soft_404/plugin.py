@@ -72,9 +72,9 @@ class Soft404Plugin(Plugin):
             return None
         for url in self._missing_urls(entry.first_url, 2 if says_so else 1):
             hops = await self._follow(url, only_respellings=not says_so)
-            if not _is_like(entry, document, hops[-1], says_so):
+            if not (likeness := _likeness(entry, document, hops[-1])):
                 continue
-            if not says_so:
+            if not (says_so and likeness is rules.Likeness.SAME):
                 await self._mark(entry)
                 return None
             detail = f"{document.title[:100]!r}, as for {url}"
@@ -82,7 +82,7 @@ class Soft404Plugin(Plugin):
         # A page may ignore its parameters, so this comparison is too weak to cost it its row.
         if says_so and parse_url(entry.url).query:
             hops = await self._follow(rules.with_missing_values(entry.url), only_respellings=True)
-            if hops[-1].url != entry.url and _is_like(entry, document, hops[-1], says_so):
+            if hops[-1].url != entry.url and _likeness(entry, document, hops[-1]):
                 await self._mark(entry)
         return None
 
@@ -130,9 +130,6 @@ def _may_be_missing(entry: Entry) -> bool:
     return is_plain and entry.facts.keys().isdisjoint(("start", "as_guest", "document"))
 
 
-def _is_like(entry: Entry, page: Document, missing: _Hop, says_so: bool) -> bool:
-    """Compare a page with a missing URL's. An error page's suggestions may be random."""
+def _likeness(entry: Entry, page: Document, missing: _Hop) -> rules.Likeness:
     other = missing.result.page
-    if not (other and rules.has_same_text(entry.url, page, missing.url, other)):
-        return False
-    return says_so or rules.has_same_parts(page, other)
+    return rules.likeness(entry.url, page, missing.url, other) if other else rules.Likeness.NONE

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from enum import IntEnum
 from urllib.parse import unquote
 
 from sitecrawler.page.document import Document
@@ -11,6 +12,7 @@ from sitecrawler.utils.urls import parse_url, without_target
 NO_SUCH_PAGE = "sitecrawler-no-such-page"
 _NO_SUCH_NUMBER = "987654321"
 _LONGEST = 4000  # characters of text, links aside
+_MOST_OTHER_NUMBERS = 4
 _WORD = re.compile(r"[^\W_]+")
 _WITH_DIGIT = re.compile(r"\w*\d\w*")
 _NOT_FOUND = re.compile(
@@ -19,6 +21,14 @@ _NOT_FOUND = re.compile(
     r"|não encontrad|non trovat|niet gevonden|nie znaleziono|hittades inte|bulunamad|не найден"
     r"|見つかりません|未找到|不存在|찾을 수 없|غير موجود"
 )
+
+
+class Likeness(IntEnum):
+    """How alike two pages are."""
+
+    NONE = 0
+    CLOSE = 1  # but for a clock, a request's id or suggestions
+    SAME = 2
 
 
 def is_short(page: Document) -> bool:
@@ -59,15 +69,21 @@ def with_missing_values(url: str) -> str:
     return f"{address.without_query}?{'&'.join(query)}"
 
 
-def has_same_text(url: str, page: Document, other_url: str, other: Document) -> bool:
-    """Return whether two pages have the same title and text, but for numbers and their own URL."""
-    return _text_of(url, page) == _text_of(other_url, other)
-
-
-def has_same_parts(page: Document, other: Document) -> bool:
-    """Return whether two pages have the same links and pictures, which may be their content."""
-    texts = [sorted(each.links.values()) for each in (page, other)]
-    return texts[0] == texts[1] and page.pictures.keys() == other.pictures.keys()
+def likeness(url: str, page: Document, other_url: str, other: Document) -> Likeness:
+    """Compare a page with that of a missing URL. Each may show its own address."""
+    own, others = _text_of(url, page), _text_of(other_url, other)
+    labels = [sorted(each.links.values()) for each in (page, other)]
+    has_same_parts = labels[0] == labels[1] and page.pictures.keys() == other.pictures.keys()
+    if own == others and has_same_parts:
+        return Likeness.SAME
+    if _WITH_DIGIT.sub("#", own) != _WITH_DIGIT.sub("#", others):
+        return Likeness.NONE
+    numbers = zip(_WITH_DIGIT.findall(own), _WITH_DIGIT.findall(others), strict=False)
+    is_close = sum(a != b for a, b in numbers) <= _MOST_OTHER_NUMBERS
+    # An error page may suggest other pages at random. Elsewhere, links may be the content.
+    return (
+        Likeness.CLOSE if is_close and (has_same_parts or says_not_found(other)) else Likeness.NONE
+    )
 
 
 def _text_of(url: str, page: Document) -> str:
@@ -75,4 +91,4 @@ def _text_of(url: str, page: Document) -> str:
     text = "\n".join([page.title, *page.blocks])
     for own in (address.target, address.path):
         text = text.replace(own, "/").replace(unquote(own), "/")
-    return _WITH_DIGIT.sub("#", text.replace(address.origin, ""))
+    return text.replace(address.origin, "")

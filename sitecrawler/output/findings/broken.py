@@ -133,3 +133,11 @@ _add(
     html_id="unverified",
     severity=Severity.UNSURE,
 )
+_add(
+    "possible_soft_404",
+    "Possible soft 404s",
+    meaning="These lead to the front page or another real page, just as an address that cannot "
+    "exist does. Each is a dead link, or an old name for that page.",
+    remedy="Link to the page that was meant, and let the server answer 404 for missing ones.",
+    severity=Severity.UNSURE,
+)

@@ -11,6 +11,7 @@ from sitecrawler.output.chains import starts_a_chain
 from sitecrawler.output.findings.check import Checks, Finding, Severity
 from sitecrawler.output.findings.site import Site
 from sitecrawler.output.findings.translations import Translations
+from sitecrawler.output.redirects import mismatches
 from sitecrawler.output.tables import TABLES
 from sitecrawler.utils.text import counted
 from sitecrawler.utils.urls import is_http
@@ -18,6 +19,20 @@ from sitecrawler.utils.urls import is_http
 checks = Checks(Severity.WORTH_MENDING)
 
 _OF_A_SITEMAP = ("URL@", "Problem", "Sitemap@")
+
+
+@checks.add(
+    "redirect_mismatch",
+    "Redirects that do not match the map",
+    meaning="Your map names a new address for each of these, and a visitor does not get there.",
+    remedy="Mend the redirect or the page that it leads to, or correct the map.",
+    columns=("Old URL@", "Problem"),
+    noun="URL",
+    table="redirects",
+)
+def _mismatches(site: Site) -> Iterator[Finding]:
+    for row in mismatches(site.archive):
+        yield Finding(row.url, f"It should lead to {row.expected}, but {row.what_happens}")
 
 
 @checks.add(

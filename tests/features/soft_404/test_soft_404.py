@@ -1,5 +1,7 @@
 """URLs that do not exist and answer with no error, and real pages that look like them."""
 
+from collections import defaultdict
+
 import pytest
 
 from fixtures.pages import page, prose
@@ -24,6 +26,13 @@ def faults(crawl, server, table):
     return {(row["url"].removeprefix(server.url), row["reason"]) for row in crawl.table(table)}
 
 
+def kinds(crawl, server):
+    found = defaultdict(set)
+    for row in crawl.table("findings"):
+        found[row["url"].removeprefix(server.url)].add(row["kind"])
+    return found
+
+
 def rows(crawl, server):
     return {row["url"].removeprefix(server.url) for row in crawl.feed()}
 
@@ -40,7 +49,9 @@ def test_a_link_that_is_redirected_to_an_error_page_is_broken_and_no_row(serve, 
         ("/old.aspx", "soft_404"),
         ("/a/older.aspx", "soft_404"),
     }
-    assert rows(either, server) == {"/", *REAL}
+    assert rows(either, server) == {"/", *REAL} and kinds(either, server)["/old.aspx"] == {
+        "soft_404"
+    }
     assert server.counts[MISSING + ".aspx"] == 1
 
 
@@ -72,6 +83,7 @@ def test_the_front_page_in_place_of_a_missing_one_is_only_a_doubt(serve, crawl, 
     )
     crawl.run(server.url, fail_on="broken")
     assert faults(crawl, server, "unverified") == {("/gone", "soft_404")}
+    assert "possible_soft_404" in kinds(crawl, server)["/gone"]
     assert rows(crawl, server) == {"/", *REAL}
 
 
@@ -89,6 +101,23 @@ def test_real_pages_that_look_like_one_keep_their_rows(serve, crawl):
     crawl.run(server.url)
     assert rows(crawl, server) == {"/", "/7/fix", *REAL, *pages}
     assert crawl.table("broken") == crawl.table("unverified") == []
+
+
+def test_pages_that_differ_only_in_their_numbers_are_no_soft_404s(serve, crawl):
+    def readings(hit):
+        first = 404 if hit.path == "/rain/may" else len(hit.path)
+        return "<title>Readings</title>" + "".join(f"<p>{first + day} mm" for day in range(9))
+
+    server = serve(site(readings, "/rain/may"))
+    crawl.run(server.url)
+    assert "/rain/may" in rows(crawl, server) and crawl.table("broken") == []
+
+
+def test_an_error_page_with_a_requests_id_is_broken_but_keeps_its_row(serve, crawl):
+    server = serve(site(lambda hit: NOT_FOUND.format(f"request {len(server.hits)}"), "/gone"))
+    crawl.run(server.url)
+    assert faults(crawl, server, "broken") == {("/gone", "soft_404")}
+    assert "/gone" in rows(crawl, server)
 
 
 def test_a_site_whose_pages_show_their_names_is_not_asked(serve, crawl):
