@@ -15,7 +15,7 @@ from sitecrawler.ledger.records import READ, Entry
 _CONTENT = frozenset({"title", "description", "text", "pictures", "links"})
 # The columns that only repeat what a delta of this name says.
 _REPEATS = {"indexable": "robots", "jsonld": "structured_data", "headings": "h1"}
-_UNASKED = "the crawl did not ask for this redirect"
+_UNASKED = "the crawl has no answer for this redirect"
 
 
 class Pages:

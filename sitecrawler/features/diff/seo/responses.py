@@ -28,13 +28,14 @@ class Answer(NamedTuple):
 
     @property
     def is_known(self) -> bool:
-        return bool(self.link.end or self.link.hops)
+        """Whether the crawl asked for the URL, and was not turned away as a robot."""
+        return bool(self.link.end or self.link.hops) and (self.fails or not self.flaw)
 
     @property
     def fails(self) -> bool:
-        """Whether a visitor gets an error or a demand to sign in. A ban is the crawler's own."""
+        """Whether a visitor gets an error, a demand to sign in, or what a missing URL gives."""
         flaw = self.flaw
-        return bool(flaw and (flaw.is_broken or flaw.reason is Reason.SIGN_IN))
+        return bool(flaw and (flaw.is_broken or flaw.reason in (Reason.SIGN_IN, Reason.SOFT_404)))
 
     @property
     def is_temporary(self) -> bool:
@@ -92,7 +93,7 @@ class Responses:
         if old.flaw:
             return None if new.flaw else Kind.STATUS
         if new.flaw:
-            return Kind.FAILS if new.fails else None
+            return Kind.FAILS
         if not now:
             return Kind.REDIRECT if was else None
         if any(self._hosts.is_old(hop["to"]) for hop in now):
