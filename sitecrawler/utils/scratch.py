@@ -51,7 +51,7 @@ class Scratch(MutableMapping[str, Any]):
         self._database.close()
 
 
-class Spool(Generic[_Value]):
+class ScratchList(Generic[_Value]):
     """A list in a temporary file, which is filled and can then be read any number of times."""
 
     def __init__(self) -> None:

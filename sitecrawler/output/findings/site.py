@@ -16,7 +16,7 @@ from sitecrawler.output.broken_links import LinkJudge
 from sitecrawler.output.findings.bad_links import BadLink, problem_of
 from sitecrawler.output.findings.pages import Markup, Page, read_page
 from sitecrawler.output.inlinks import Inlinks
-from sitecrawler.utils.scratch import Spool
+from sitecrawler.utils.scratch import ScratchList
 from sitecrawler.utils.url_keys import url_id
 
 
@@ -37,9 +37,9 @@ class Site:
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
         self.judge = LinkJudge(archive)
-        self.bad_links = defaultdict[str, Spool[BadLink]](Spool)  # by kind of finding
-        self.pages = Spool[Page]()
-        self.sitemap_entries = Spool[SitemapEntry]()  # each URL once, and none of a feed
+        self.bad_links = defaultdict[str, ScratchList[BadLink]](ScratchList)  # by kind of finding
+        self.pages = ScratchList[Page]()
+        self.sitemap_entries = ScratchList[SitemapEntry]()  # each URL once, and none of a feed
         self.noindex: dict[str, str] = {}  # the robots directives, by a page's id
         self.without_html = 0  # of the pages in the feed
 
