@@ -37,6 +37,9 @@ class SpiderKind(NamedTuple):
 SITE = SpiderKind("site")
 
 
+_LOW_CAP = 1000
+
+
 @dataclass(frozen=True)
 class Arguments:
     """The checked arguments of a run. A feature reads its own with `get`."""
@@ -146,6 +149,12 @@ class Arguments:
                 "URLs, but not drop one. Give it again, or add -a fresh=true to start again."
             )
         return self._of(self.values, self.spider, self.url_list, first)
+
+    @property
+    def has_a_low_cap(self) -> bool:
+        """Whether the user wants few requests, so that none should be spent on side questions."""
+        caps = self.max_pages, self.get("max_pages_per_site") or 0
+        return any(0 < cap < _LOW_CAP for cap in caps)
 
     def get(self, name: str) -> Any:
         """Return an argument's value as its option has read it, or None if it was not given."""

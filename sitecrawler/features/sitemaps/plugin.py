@@ -42,8 +42,6 @@ if TYPE_CHECKING:
 _DEEPEST_INDEX = 5
 # This many are read at the start, since a sitemap says which of two duplicates to keep.
 _READ_EARLY = 10
-# A crawl with a lower cap wants few requests, and may never need a sitemap.
-_SMALLEST_CAP = 1000
 
 
 class SitemapsPlugin(Plugin):
@@ -62,9 +60,8 @@ class SitemapsPlugin(Plugin):
     async def open(self, notes: Notes) -> None:
         traps = self.crawl.plugins.get("traps")
         if traps and traps.learner.enabled:
-            self._copies, arguments = traps.copies, self._arguments
-            caps = arguments.max_pages, arguments.get("max_pages_per_site") or 0
-            self._most_early = 0 if any(0 < cap < _SMALLEST_CAP for cap in caps) else _READ_EARLY
+            self._copies = traps.copies
+            self._most_early = 0 if self._arguments.has_a_low_cap else _READ_EARLY
 
     async def close(self) -> None:
         """Note how many of the sitemaps' URLs are rows. A run that is cut short does not wait."""

@@ -24,7 +24,6 @@ from sitecrawler.utils.urls import parse_url
 
 _MOST_REQUESTS = 20  # to each origin, in a run
 _MOST_HOPS = 4
-_SMALLEST_CAP = 1000  # a crawl with a lower cap wants few requests
 
 
 class _Hop(NamedTuple):
@@ -40,11 +39,9 @@ class Soft404Plugin(Plugin):
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
         arguments = crawl.arguments
-        caps = arguments.max_pages, arguments.get("max_pages_per_site") or 0
         is_bounded = arguments.max_depth is not None or arguments.get("next_selector")
-        is_capped = any(0 < cap < _SMALLEST_CAP for cap in caps)
         # Any other crawl asks only about the pages that say "not found".
-        self._is_whole = arguments.follow and not (is_bounded or is_capped)
+        self._is_whole = arguments.follow and not (is_bounded or arguments.has_a_low_cap)
         self._fetches: dict[str, asyncio.Task[ProbeResult]] = {}
         self._requests = Counter[str]()
         self._has_marked = False

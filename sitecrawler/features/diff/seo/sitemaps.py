@@ -8,9 +8,9 @@ from sitecrawler.features.diff.seo.deltas import Changed, Delta
 from sitecrawler.features.diff.seo.hosts import Hosts
 from sitecrawler.features.diff.seo.kinds import Kind
 from sitecrawler.features.diff.seo.responses import status_in_words
-from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Outcome
+from sitecrawler.ledger.sitemaps import urls_listed_in
 from sitecrawler.output.chains import chain_from
 from sitecrawler.utils.text import counted
 from sitecrawler.utils.url_keys import sitemap_id
@@ -23,9 +23,8 @@ def sitemap_changes(old: StoredCrawl, new: StoredCrawl, hosts: Hosts) -> Iterato
             if end.outcome in (Outcome.BROKEN, Outcome.DEAD) or end.reason is Reason.NO_SITEMAP:
                 yield _changed(now.url, Delta(Kind.SITEMAP_FAILS, "200", status_in_words(end)))
     for now in new.archive.entries([Outcome.SITEMAP]):
-        packed = new.archive.content(now.id).html
-        listed = unpack_html(packed)[1] if packed and not hosts.is_old(now.url) else ""
-        if hosts.may_name_old(listed) and (wrong := [*filter(hosts.is_old, listed.split("\n"))]):
+        listed = () if hosts.is_old(now.url) else urls_listed_in(new.archive.content(now.id), False)
+        if wrong := list(filter(hosts.is_old, listed)):
             detail = f"it lists {counted(len(wrong), 'URL')} of the old host"
             yield _changed(now.url, Delta(Kind.LINK_TO_OLD_HOST, "", wrong[0]), detail)
 
