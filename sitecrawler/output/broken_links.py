@@ -148,10 +148,9 @@ class LinkJudge:
             doubt = doubt_about(end.reason, status, blocked_by)
             return Flaw(not doubt, doubt or end.reason, resolved)
         if any("soft_404" in each.facts for each in (*resolved.passed, end)):
-            # A site that sends missing URLs to a real page may send an old name for it there too.
+            # What missing URLs lead to may be a real page or a gate, with old names of its own.
             page = self._archive.entry(end.facts.get("original", "")) or end
-            is_real = page.is_start or (page.linked and "soft_404" not in page.facts)
-            return Flaw(not is_real, Reason.SOFT_404, resolved)
+            return Flaw("soft_404" in page.facts, Reason.SOFT_404, resolved)
         if kind.is_file and (end.outcome in READ or "is_page" in end.facts):
             return Flaw(True, Reason.WRONG_TYPE, resolved)
         return None

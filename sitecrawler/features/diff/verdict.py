@@ -78,18 +78,14 @@ class Verdict:
         comparison = self._comparison
         yield self.headline
         worst = (
-            each for each in comparison if each.severity is Severity.ERROR or self._fails(each)
+            each for each in comparison if each.severity is not Severity.NOTICE or self._fails(each)
         )
         listed = list(islice(worst, _MOST_LISTED))
-        rest = [each for each in comparison.sitewide + comparison.noise if each not in listed]
-        for each in listed + rest:
-            what, before, after = difference_of(each.page, each.deltas)
-            texts = (repr(shortened(text, _LONGEST_SHOWN)) for text in (before, after))
-            told = f"{', '.join(what)}: {' to '.join(texts)}" * bool(what)
-            detail = "; ".join(filter(None, [told, each.page.detail]))
-            yield f"  {each.severity:<8}{each.page.url} {detail or each.page.change}"
+        rest = [each for each in comparison.sitewide if each not in listed]
+        yield from (f"  {each.severity:<8}{_in_words(each)}" for each in listed + rest)
         if more := sum(1 for _ in worst):
             yield f"  and {more:,} more"
+        yield from (f"Passed over as noise: {_in_words(each)}" for each in comparison.noise)
         yield from (f"Warning: {each}" for each in self.gaps + self.caveats)
 
     @property
@@ -106,6 +102,8 @@ class Verdict:
         comparison = self._comparison
         if unchecked := comparison.counts[Change.UNCHECKED]:
             yield f"The new crawl could not tell what became of {counted(unchecked, 'URL')}."
+        if moved := comparison.unasked:
+            yield f"The new crawl did not try the old address of {counted(moved, 'moved page')}."
         if not status_of(comparison.old.archive).verdict.is_complete:
             yield "The old crawl is not complete, so it may lack pages that the new site has lost."
         if pages := comparison.without_html:
@@ -117,3 +115,15 @@ class Verdict:
                 yield f"The {name} crawl has not stored robots.txt, so that was not compared."
             if KEEPS_HEADERS not in crawl.notes:
                 yield f"An earlier release began the {name} crawl, and kept no X-Robots-Tag."
+
+
+def _in_words(changed: Changed) -> str:
+    """Return a row's URL with its worst deltas, on one line."""
+    page = changed.page
+    worst = [each for each in changed.deltas if each.kind.severity is changed.severity]
+    if all(each.kind.what for each in worst):
+        page = page._replace(what=[], before="", after="")
+    what, before, after = difference_of(page, worst)
+    texts = (repr(shortened(text, _LONGEST_SHOWN)) for text in (before, after))
+    told = f"{', '.join(what)}: {' to '.join(texts)}" if what else page.change
+    return "; ".join(filter(None, [f"{page.url} {told}", page.detail]))

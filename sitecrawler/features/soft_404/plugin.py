@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from itertools import islice
+from itertools import filterfalse
 from typing import NamedTuple
 
 from sitecrawler.core.crawl import SiteCrawl
@@ -41,7 +41,8 @@ class Soft404Plugin(Plugin):
         arguments = crawl.arguments
         is_bounded = arguments.max_depth is not None or arguments.get("next_selector")
         # Any other crawl asks only about the pages that say "not found".
-        self._is_whole = arguments.follow and not (is_bounded or arguments.has_a_low_cap)
+        self._is_whole: bool = arguments.follow and not (is_bounded or arguments.has_a_low_cap)
+        self._refusal = crawl.admission.refusal_of_probe
         self._fetches: dict[str, asyncio.Task[ProbeResult]] = {}
         self._requests = Counter[str]()
         self._has_marked = False
@@ -52,45 +53,48 @@ class Soft404Plugin(Plugin):
         is_suspect = not (is_respelling(hop["url"], hop["to"]) or interstitial_named_by(hop["to"]))
         if not (self._is_whole and is_suspect and _may_be_missing(entry)):
             return
-        for url in self._missing_urls(entry.url, 1):
-            _, result = (await self._follow(url, only_respellings=True))[-1]
-            places = (parse_url(each).without_query for each in (result.location, hop["to"]))
-            if result.status == hop["status"] and next(places) == next(places):
+        for url in self._missing_urls(entry.url)[:1]:
+            _, result = await self._follow(url, only_respellings=True)
+            to, its_own = (parse_url(each).without_query for each in (result.location, hop["to"]))
+            if (result.status, to) == (hop["status"], its_own):
                 await self._mark(entry)
 
     async def on_page(self, visit: Visit, page: Page) -> results.Result | None:
         entry, document = visit.entry, page.document
         entry.forget("soft_404")
-        if not (_may_be_missing(entry) and rules.is_short(document)):
+        if not _may_be_missing(entry):
             return None
-        says_so = rules.says_not_found(document)
-        is_suspect = says_so or (self._is_whole and not rules.shows_its_name(entry.url, document))
+        says_so = rules.says_not_found(entry.url, document)
+        is_suspect = says_so or self._is_unnamed(entry.url, document)
         if not is_suspect or interstitial_kind(entry.url, document):
             return None
-        for url in self._missing_urls(entry.first_url, 2 if says_so else 1):
-            hops = await self._follow(url, only_respellings=not says_so)
-            if not (likeness := _likeness(entry, document, hops[-1])):
-                continue
-            if not (says_so and likeness is rules.Likeness.SAME):
+        above = self._missing_urls(entry.first_url)
+        for url in dict.fromkeys(above[:1] + above[-1:] * says_so):
+            likeness = _likeness(entry, document, await self._follow(url, not says_so))
+            if says_so and likeness is rules.Likeness.SAME:
+                detail = f"{document.title[:100]!r}, as for {url}"
+                return self.crawl.retries.final(entry, Failure(Reason.SOFT_404, detail, False))
+            if likeness:
                 await self._mark(entry)
                 return None
-            detail = f"{document.title[:100]!r}, as for {url}"
-            return self.crawl.retries.final(entry, Failure(Reason.SOFT_404, detail, False))
         # A page may ignore its parameters, so this comparison is too weak to cost it its row.
-        if says_so and parse_url(entry.url).query:
-            hops = await self._follow(rules.with_missing_values(entry.url), only_respellings=True)
-            if hops[-1].url != entry.url and _likeness(entry, document, hops[-1]):
+        if says_so and (url := rules.with_missing_values(entry.url)) != entry.url:
+            missing = await self._follow(url, only_respellings=True)
+            if missing.url != entry.url and _likeness(entry, document, missing):
                 await self._mark(entry)
         return None
 
-    def _missing_urls(self, url: str, most: int) -> list[str]:
-        """Return URLs that cannot exist and that the crawl may ask for, nearest the root first."""
-        refusal = self.crawl.admission.refusal_of_probe
-        return list(
-            islice((each for each in rules.missing_urls_above(url) if not refusal(each)), most)
-        )
+    def _is_unnamed(self, url: str, page: Document) -> bool:
+        may_be_an_error = self._is_whole and rules.is_short(page) and not rules.is_a_shell(page)
+        return may_be_an_error and not rules.shows_its_name(url, page)
 
-    async def _follow(self, url: str, only_respellings: bool) -> list[_Hop]:
+    def _missing_urls(self, url: str) -> list[str]:
+        """Return URLs that cannot exist and that the crawl may ask for, nearest the root first."""
+        return list(filterfalse(self._refusal, rules.missing_urls_above(url)))
+
+    async def _follow(self, url: str, only_respellings: bool) -> _Hop:
+        """Return the last response on the way from a URL."""
+
         async def fetch(at: str) -> tuple[_Hop, str]:
             result = await self._fetch(at)
             goes_on = result.location and (
@@ -98,15 +102,13 @@ class Soft404Plugin(Plugin):
             )
             return _Hop(at, result), result.location * bool(goes_on)
 
-        return await follow_redirects(url, fetch, _MOST_HOPS)
+        return (await follow_redirects(url, fetch, _MOST_HOPS))[-1]
 
     async def _fetch(self, url: str) -> ProbeResult:
         """Return a URL's response. All who ask share one request."""
         if url not in self._fetches:
             origin = parse_url(url).origin
-            if self._requests[origin] >= _MOST_REQUESTS or self.crawl.admission.refusal_of_probe(
-                url
-            ):
+            if self._requests[origin] >= _MOST_REQUESTS or self._refusal(url):
                 return ProbeResult(0)
             self._requests[origin] += 1
             purpose = "to see what the site gives for a missing page"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import islice
 from urllib.parse import unquote
 
 from sitecrawler.page.document import Document
@@ -15,8 +16,11 @@ _LONGEST = 4000  # characters of text, links aside
 _MOST_OTHER_NUMBERS = 4
 _WORD = re.compile(r"[^\W_]+")
 _WITH_DIGIT = re.compile(r"\w*\d\w*")
+_HEADING = re.compile(r"<h[12]\b[^<>]{0,500}>(?:\s*<[^<>/]{1,500}>){0,3}([^<]{1,200})")
+_MOST_HEADINGS = 3
+_STATUS = re.compile(r"\b404\b")
 _NOT_FOUND = re.compile(
-    r"\b404\b|not (?:be )?found|(?:n.t|not) (?:find|exist)|no longer exists|no such page"
+    r"not[ _-]?(?:be )?found|(?:n.t|not) (?:find|exist)|no longer exists|no such page"
     r"|nicht gefunden|existiert nicht|introuvable|non trouvée|n.existe pas|no encontrad|no existe"
     r"|não encontrad|non trovat|niet gevonden|nie znaleziono|hittades inte|bulunamad|не найден"
     r"|見つかりません|未找到|不存在|찾을 수 없|غير موجود"
@@ -31,12 +35,19 @@ class Likeness(IntEnum):
     SAME = 2
 
 
+def is_a_shell(page: Document) -> bool:
+    """Return whether the page may be an app's, which is the same for any URL until it has run."""
+    return page.has_scripts and not page.links
+
+
 def is_short(page: Document) -> bool:
     return sum(map(len, page.blocks)) <= _LONGEST
 
 
-def says_not_found(page: Document) -> bool:
-    return bool(_NOT_FOUND.search("\n".join([page.title, *page.blocks]).lower()))
+def says_not_found(url: str, page: Document) -> bool:
+    """Return whether the title, a first heading or the URL says so. Any text may use the words."""
+    names = [parse_url(url).path, *_headlines(page)]
+    return any(_NOT_FOUND.search(each) or _STATUS.search(each) for each in names)
 
 
 def shows_its_name(url: str, page: Document) -> bool:
@@ -60,8 +71,10 @@ def missing_urls_above(url: str) -> Iterator[str]:
 
 
 def with_missing_values(url: str) -> str:
-    """Return the URL with a value that cannot exist for each of its parameters."""
+    """Return the URL with a value that cannot exist for each parameter, or for its last number."""
     address = parse_url(url)
+    if not address.query:
+        return re.sub(r"(?<=/)\d+(?=/?$)", _NO_SUCH_NUMBER, url)
     pairs = (pair.partition("=") for pair in address.query.split("&"))
     query = (
         f"{name}={_NO_SUCH_NUMBER if old.isdigit() else NO_SUCH_PAGE}" for name, _, old in pairs
@@ -76,14 +89,21 @@ def likeness(url: str, page: Document, other_url: str, other: Document) -> Liken
     has_same_parts = labels[0] == labels[1] and page.pictures.keys() == other.pictures.keys()
     if own == others and has_same_parts:
         return Likeness.SAME
-    if _WITH_DIGIT.sub("#", own) != _WITH_DIGIT.sub("#", others):
+    # Below such a headline, an error page may suggest other pages or repeat what was asked for.
+    if {*filter(_NOT_FOUND.search, _headlines(page))}.intersection(_headlines(other)):
+        return Likeness.CLOSE
+    if not has_same_parts or _WITH_DIGIT.sub("#", own) != _WITH_DIGIT.sub("#", others):
         return Likeness.NONE
     numbers = zip(_WITH_DIGIT.findall(own), _WITH_DIGIT.findall(others), strict=False)
     is_close = sum(a != b for a, b in numbers) <= _MOST_OTHER_NUMBERS
-    # An error page may suggest other pages at random. Elsewhere, links may be the content.
-    return (
-        Likeness.CLOSE if is_close and (has_same_parts or says_not_found(other)) else Likeness.NONE
-    )
+    return Likeness.CLOSE if is_close else Likeness.NONE
+
+
+def _headlines(page: Document) -> list[str]:
+    """Return the title and, of a short page, the first headings. A question is no statement."""
+    headings = islice(_HEADING.finditer(page.html), _MOST_HEADINGS) if is_short(page) else ()
+    texts = [page.title, *(each[1] for each in headings)]
+    return [each.strip().lower() for each in texts if "?" not in each]
 
 
 def _text_of(url: str, page: Document) -> str:

@@ -178,9 +178,88 @@ def test_robots_txt_is_compared_even_if_staging_had_to_be_crawled_against_it(lau
     assert row["after"] == "Disallow: / (for *)"
 
 
-def test_a_page_that_has_lost_its_text_is_a_warning(launch):
-    launch.live.site["/p1"] += f"<p>{prose('more', 200)}</p>"
-    assert launch.crawl().told() == [("/p1", "text", "warning")]
+def test_a_page_that_has_lost_its_text_is_a_warning_or_an_error(launch):
+    launch.live.site["/p1"] += f"<p>{prose('more', 60)}</p>"
+    launch.live.site["/p2"] += f"<p>{prose('more', 200)}</p>"
+    assert launch.crawl().told() == [("/p1", "text", "warning"), ("/p2", "text", "error")]
+
+
+def test_a_redirect_to_a_page_without_the_content_is_an_error_whatever_its_title(launch):
+    launch.live.site = site(title=lambda path: "Acme")
+    launch.staging.site = launch.live.site | {
+        "/p0": redirect("/", 301),
+        "/p1": redirect("/news", 301),
+        "/p2": redirect("https://staging.example/p2", 301),
+        "/p3": redirect("/rewritten", 301),
+        "/news": page("News"),
+        "/rewritten": launch.live.site["/p3"].replace(prose("/p3"), prose("anew")),
+    }
+    severities = {row["url"]: row["severity"] for row in launch.crawl().rows()}
+    assert severities == {"/p0": "error", "/p1": "error", "/p2": "error", "/p3": "notice"}
+
+
+def test_a_moved_page_whose_old_address_was_not_tried_signs_off_no_launch(launch):
+    launch.staging.site["/new"] = launch.staging.site["/p1"]
+    launch.staging.site["/"] = launch.staging.site["/"].replace('"/p1"', '"/new"')
+    assert "old address of 1 moved page" in launch.crawl().diff("--fail-on", "error", code=5).log
+
+
+def test_a_broken_link_is_new_only_on_the_pages_that_lacked_it(launch):
+    launch.live.site["/p1"] += "<a href=/dead?v=1>Dead</a>"
+    launch.staging.site["/p1"] += "<a href=/dead?v=2>Dead</a>"
+    launch.staging.site["/p2"] += "<a href=/dead?v=1>Dead</a>"
+    assert launch.crawl().told() == [("/p1", "links", "notice"), ("/p2", "text", "links", "error")]
+
+
+def test_a_row_for_every_page_has_all_that_they_share(launch):
+    def data(path):
+        kind = "Product" if path == "/p5" else "WebPage"
+        return f'<script type=application/ld+json>{{"@type": "{kind}"}}</script>'
+
+    launch.live.site = site(data)
+    launch.staging.site = site(
+        body=lambda path: "<a href=/privacy></a>" + "<a href=/terms></a>" * (path != "/")
+    )
+    rows = {row["what"][0]: row for row in launch.crawl().rows() if row["severity"] == "error"}
+    assert "/privacy" in rows["links"]["after"] and "/terms" in rows["links"]["after"]
+    assert sorted(rows["structured_data"]["before"].split()) == ["Product", "WebPage"]
+
+
+def test_another_host_in_place_of_the_sites_own_is_an_error_on_one_host_too(serve, nights):
+    def pages(host):
+        return site(body=lambda path: f"<a href={host}/p2>See</a>" * (path == "/p1")) | {
+            "/sitemap.xml": urlset(host + path for path in PATHS)
+        }
+
+    server = serve({})
+    server.site = pages(server.url)
+    nights.crawl(server.url)
+    server.site = pages("https://staging.example")
+    server.site["/p3"] += "<a href=https://partner.example/p2>A partner</a>"
+    nights.crawl(server.url)
+    severities = {path: row["severity"] for path, row in nights.diff().items()}
+    assert severities == {"/p1": "error", "/sitemap.xml": "error", "/p3": "notice"}
+
+
+def test_lesser_losses_are_warnings(launch):
+    for server, paths in ((launch.live, PATHS), (launch.staging, PATHS[:9])):
+        server.site["/sitemap.xml"] = urlset(server.url + path for path in paths)
+    launch.live.site["/p1"] += "<meta property=og:image content=https://cdn.example/a.png>"
+    launch.live.site["/p2"] += "<a href=/p3>Next</a>"
+    launch.staging.site["/p2"] += "<a rel=nofollow href=/p3>Next</a>"
+    launch.staging.site["/"] = launch.staging.site["/"].replace('<a href="/p4">more</a>', "")
+    assert [row for row in launch.crawl().told() if row[0] != "/"] == [
+        ("/p1", "og", "warning"),
+        ("/p2", "links", "warning"),
+        ("/p4", "links", "warning"),
+        ("/sitemap.xml", "links", "warning"),
+    ]
+
+
+def test_a_robots_txt_that_fails_is_an_error(launch):
+    launch.staging.site["/robots.txt"] = Reply(status=500)
+    told = launch.crawl(code=5, ROBOTSTXT_OBEY=False).told()
+    assert told == [("/robots.txt", "robots.txt", "error")]
 
 
 def test_fail_on_takes_a_severity_a_change_or_a_name(launch):

@@ -10,6 +10,7 @@ from fixtures.server import Reply, redirect
 MISSING = "/sitecrawler-no-such-page"
 NOT_FOUND = "<title>Page not found</title><h1>Sorry</h1><p>We have nothing at {}.</p>"
 IN_FINNISH = "<title>Hupsis</title><h1>Hupsis</h1><p>Sivua {} ei ole.</p>"
+PAYWALL = "<title>Subscribe</title><h1>Can't find it?</h1><p>Your plan was not found."
 REAL = {
     "/about": page("About"),
     "/x1": page("Our team"),
@@ -118,6 +119,34 @@ def test_an_error_page_with_a_requests_id_is_broken_but_keeps_its_row(serve, cra
     crawl.run(server.url)
     assert faults(crawl, server, "broken") == {("/gone", "soft_404")}
     assert "/gone" in rows(crawl, server)
+
+
+@pytest.mark.parametrize(
+    ("prefix", "link"), [("/", "/blue-hat"), ("/en/shop/", "/en/shop/hat"), ("/item/9", "/item/99")]
+)
+def test_an_error_page_with_changing_text_is_known_by_its_headline(serve, crawl, prefix, link):
+    def otherwise(hit):
+        text = NOT_FOUND.format(prose(hit.path, 900))
+        return text if hit.path.startswith(prefix) else None
+
+    server = serve(site(otherwise, link))
+    crawl.run(server.url)
+    assert faults(crawl, server, "broken") == {(link, "soft_404")} and link in rows(crawl, server)
+
+
+@pytest.mark.parametrize(
+    "otherwise",
+    [
+        lambda hit: "<title>Acme</title><div id=app></div><script src=/app.js></script>",
+        lambda hit: page("Age") if hit.path.startswith("/age") else redirect("/age?to=" + hit.path),
+        lambda hit: PAYWALL if hit.path.startswith("/news/") else None,
+    ],
+    ids=["shell", "gate", "paywall"],
+)
+def test_what_stands_before_any_url_breaks_no_link(serve, crawl, otherwise):
+    server = serve(site(otherwise, "/news/a"))
+    crawl.run(server.url)
+    assert crawl.table("broken") == [] and len(rows(crawl, server)) == len(REAL) + 2
 
 
 def test_a_site_whose_pages_show_their_names_is_not_asked(serve, crawl):

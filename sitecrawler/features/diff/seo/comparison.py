@@ -12,10 +12,11 @@ from sitecrawler.features.diff.seo.content import boilerplate_deltas
 from sitecrawler.features.diff.seo.deltas import Changed, Delta
 from sitecrawler.features.diff.seo.hosts import Hosts
 from sitecrawler.features.diff.seo.kinds import Kind, Severity
+from sitecrawler.features.diff.seo.links import new_faults
 from sitecrawler.features.diff.seo.pages import Pages
 from sitecrawler.features.diff.seo.robots import robots_changes
 from sitecrawler.features.diff.seo.sitemaps import sitemap_changes
-from sitecrawler.features.diff.seo.sitewide import Sitewide
+from sitecrawler.features.diff.seo.sitewide import Examples, Sitewide
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.utils.scratch import Scratch
@@ -39,19 +40,20 @@ class Comparison(ExitStack):
         self._sitewide = Sitewide()
         self._ranked = {severity: self._scratch() for severity in Severity}
         self.counts = Counter[Change]()  # of URLs, however they are told
+        self.unasked = 0  # the moved pages whose old URL the new crawl did not ask for
         self.sitewide: list[Changed] = []
         # What changed in most menus and footers from one crawl of a host to the next. It is no row.
         self.noise: list[Changed] = []
 
     def __enter__(self) -> Self:
-        for page_id, delta in self._pages.responses.new_faults():
+        for page_id, delta in new_faults(self.new, self.hosts, self._pages.responses):
             self._faults[page_id] = [*self._faults.get(page_id, ()), delta[2:]]
         self._read_rows()
         self._read_other_urls()
         for each in robots_changes(self.old, self.new, self.hosts):
             self._add(each.page.url, each)
         for each in sitemap_changes(self.old, self.new, self.hosts):
-            self._add(each.page.url, each)
+            self._add(f"{each.deltas[0].kind.name} {each.page.url}", each)
         self._rank()
         self._read_boilerplate()
         return self
@@ -120,21 +122,19 @@ class Comparison(ExitStack):
     def _rank(self) -> None:
         """Set the changes that every page has apart, and sort the rest by severity."""
         shared = set() if self._each_page else self._sitewide.keys(self._pages.compared)
-        examples: dict[Kind, Changed] = {}
-        pages = Counter[Kind]()
+        examples = Examples(shared)
         for key, dumped in self._found.items():
             page, deltas, count = Changed.load(dumped)
-            common = [each for each in deltas if not shared.isdisjoint(each.keys)]
-            for kind in {each.kind for each in common}:
-                pages[kind] += 1
-                examples.setdefault(kind, Changed(page, [x for x in common if x.kind is kind]))
-            if own := [each for each in deltas if shared.isdisjoint(each.keys)]:
+            if own := examples.take_from(page, deltas):
                 changed = Changed(page, own, count)
                 self._ranked[changed.severity][key] = changed.dump()
-        for kind in filter(examples.__contains__, Kind):
-            page, deltas, _ = examples[kind]
-            detail = f"on {counted(pages[kind], 'page')}, such as {page.new_url or page.url}"
-            self.sitewide.append(Changed(self._every_page(detail), deltas, pages[kind]))
+                self.unasked += any(each.kind is Kind.UNASKED for each in own)
+        for page, deltas, pages in examples:
+            detail = f"on {counted(pages, 'page')}, such as {page.new_url or page.url}"
+            row = self._every_page(detail)
+            if deltas[0].kind is Kind.CONTENT:  # a column's values are in the row
+                row = row._replace(what=page.what, before=page.before, after=page.after)
+            self.sitewide.append(Changed(row, deltas, pages))
 
     def _read_boilerplate(self) -> None:
         has_differences = self._pages.compared and not self._diff.is_refresh

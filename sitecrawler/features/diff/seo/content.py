@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from sitecrawler.features.diff.compare import Parts, Version, differing_parts
 from sitecrawler.features.diff.diff import Diff
 from sitecrawler.features.diff.noise import Noise
-from sitecrawler.features.diff.seo.deltas import Delta, keys_of_address
+from sitecrawler.features.diff.seo.deltas import Delta, key_of, keys_of_address
 from sitecrawler.features.diff.seo.kinds import Kind
 
 _KINDS = {"text": Kind.TEXT, "pictures": Kind.PICTURES, "links": Kind.LINKS}
@@ -22,9 +22,9 @@ def content_deltas(parts: Parts, old: Version, new: Version, h1: Delta | None) -
             continue
         if not any(parts[name]):  # only the order differs
             yield Delta(kind)
-        if kind is Kind.TEXT and 2 * _size(new) < _size(old) > _SHORTEST_TEXT:
+        if kind is Kind.TEXT and (loss := loss_of_text(old, new)):
             before, after = ("\n".join(each[:_MOST_LINES]) for each in parts[name])
-            yield Delta(Kind.TEXT_LOST, before, after)
+            yield loss._replace(before=before, after=after)
             continue
         for is_new, lines in enumerate(parts[name]):
             for line in lines[:_MOST_LINES]:
@@ -33,6 +33,35 @@ def content_deltas(parts: Parts, old: Version, new: Version, h1: Delta | None) -
                 yield Delta(kind, line * (not is_new), line * is_new, keys)
             if len(lines) > _MOST_LINES:
                 yield Delta(kind)
+
+
+def loss_of_text(old: Version, new: Version) -> Delta | None:
+    """Return a delta if the page has lost half of its text, or four fifths."""
+    was, now = _size(old), _size(new)
+    if was < _SHORTEST_TEXT or 2 * now >= was:
+        return None
+    kind = Kind.EMPTIED if 5 * now < was else Kind.TEXT_LOST
+    return Delta(kind, keys=(key_of(kind),))
+
+
+def is_successor(old: Version, new: Version) -> bool:
+    """Return whether a page has half of another's text, or was rewritten under its heading."""
+    was, now = (
+        {line.text for line in page.layout.lines if not page.is_outside_content(line)}
+        for page in (old.regions, new.regions)
+    )
+    if 2 * sum(map(len, was & now)) >= sum(map(len, was)):
+        return True
+    return bool(_heading(old)) and _heading(old) == _heading(new)
+
+
+def _heading(version: Version) -> str:
+    """Return the page's own h1, unless that is the site's name in its header."""
+    page = version.regions
+    line = page.layout.lines[page.heading.start] if page.heading else None
+    return (
+        line.text.casefold() if line and not (page.is_outside_content(line) or line.links) else ""
+    )
 
 
 def boilerplate_deltas(diff: Diff) -> Iterator[Delta]:

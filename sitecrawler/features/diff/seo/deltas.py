@@ -24,9 +24,12 @@ def key_of(kind: Kind, *parts: object) -> str:
 
 def keys_of_address(kind: Kind, address: str, page: str, *more: object) -> tuple[str, ...]:
     """Return keys that pages share if they all name this address, or each its own in this form."""
-    path = parse_url(page).target
-    as_in_a_template = address.removesuffix(path) + "{page}" * address.endswith(path)
-    return tuple({key_of(kind, each, *more) for each in (address, as_in_a_template)})
+    name = parse_url(page).target.strip("/")
+    before, found, after = address.rpartition("/" + name)
+    # The front page has no name, so its own address is any that ends in a slash.
+    forms = [address, *[f"{before}/{{page}}{after}"] * bool(found and name)]
+    forms += [f"{before}/{{page}}{end}" for end in ("", "/") if found and not (name or after)]
+    return tuple({key_of(kind, each, *more) for each in forms})
 
 
 class Changed(NamedTuple):

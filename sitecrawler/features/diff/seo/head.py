@@ -9,18 +9,16 @@ from sitecrawler.features.diff.places import surplus
 from sitecrawler.features.diff.seo.deltas import Delta, key_of, keys_of_address
 from sitecrawler.features.diff.seo.hosts import Hosts
 from sitecrawler.features.diff.seo.kinds import Kind
-from sitecrawler.features.diff.seo.structured import data_deltas, statements_in
-from sitecrawler.ledger import references
+from sitecrawler.features.diff.seo.structured import Statement, data_deltas, statements_in
 from sitecrawler.ledger.records import Entry
 from sitecrawler.page.emails import normalize_cf_emails
 from sitecrawler.page.metadata import Metadata
-from sitecrawler.page.references import page_references
 from sitecrawler.page.tree import PageTree
 from sitecrawler.utils.url_keys import url_key
+from sitecrawler.utils.urls import parse_url
 
 _DEFAULT_DIRECTIVES = re.compile(r"(?:\w+: )?(?:index|follow|all)")
 _HIDES = re.compile(r"\b(?:noindex|nofollow)\b")
-_TOLD_APART = (references.Kind.CANONICAL, references.Kind.HREFLANG)
 
 
 class Head:
@@ -37,6 +35,10 @@ class Head:
     @cached_property
     def metadata(self) -> Metadata:
         return Metadata(self.tree, self.version.base, self.headers)
+
+    @cached_property
+    def statements(self) -> set[Statement]:
+        return statements_in(self.metadata, self.tree, self.version.at)
 
     @property
     def directives(self) -> set[str]:
@@ -65,17 +67,23 @@ class Heads:
         yield from self._directives(old, new)
         yield from self._canonical(old, new)
         yield from self._translations(old, new)
-        was, now = (statements_in(each.metadata, each.tree, each.version) for each in (old, new))
+        was, now = (
+            {each._replace(value=page.version.strip_hosts(each.value)) for each in page.statements}
+            for page in (old, new)
+        )
         yield from data_deltas(was, now)
+        for name in sorted(old.metadata.og.keys() - new.metadata.og.keys()):
+            yield Delta(Kind.OG_LOST, f"og:{name}", "", (key_of(Kind.OG_LOST, name),))
         yield from _names(old, new, edited)
-        yield from self._links_to_old_host(new)
 
     def of_a_new_page(self, new: Head) -> Iterator[Delta]:
         if hidden := ", ".join(sorted(filter(_HIDES.search, new.directives))):
             yield Delta(Kind.ROBOTS, "", hidden, (key_of(Kind.NOINDEX, hidden),))
-        for url in filter(self._hosts.is_old, new.metadata.canonicals):
-            yield self._shared(Kind.CANONICAL_ON_OLD_HOST, "", url, new)
-        yield from self._links_to_old_host(new)
+        for url in new.metadata.canonicals:
+            if self._hosts.is_old(url):
+                yield self._shared(Kind.CANONICAL_ON_OLD_HOST, "", url, new)
+            elif parse_url(url).target == "/" != parse_url(new.url).path:
+                yield self._shared(Kind.CANONICAL_ELSEWHERE, "", url, new)
 
     def _may_name_old_host(self, page: Head) -> bool:
         return self._hosts.may_name_old(f"{page.version.html}{page.headers}")
@@ -126,13 +134,6 @@ class Heads:
                 # A page that has lost them all, or names the old host, does so in any language.
                 gist = language * (bool(now) and not hosts.is_old(url)), bool(url)
                 yield Delta(kind, before, after, (key_of(kind, gist),))
-
-    def _links_to_old_host(self, page: Head) -> Iterator[Delta]:
-        if self._may_name_old_host(page):
-            found = page_references(page.tree, page.version.base, {}).found
-            urls = (each.url for each in found if each.kind not in _TOLD_APART)
-            for url in dict.fromkeys(filter(self._hosts.is_old, urls)):
-                yield self._shared(Kind.LINK_TO_OLD_HOST, "", url, page)
 
     def _shared(self, kind: Kind, before: str, url: str, page: Head) -> Delta:
         """Return a delta that is the same on all pages that name this URL, or each their own."""

@@ -28,6 +28,12 @@ class Hosts:
         old, new = self._sites
         return parse_url(url).origin == self._old.home or site_of(url) == old != new
 
+    def is_a_leak(self, url: str) -> bool:
+        """Return whether a URL is that of an old page, but on a host that neither crawl is of."""
+        was = self._old.find(self._old.home + parse_url(url).target)
+        is_foreign = site_of(url) not in self._sites and not self._old.find(url)
+        return is_foreign and self._old.is_row(was)
+
     def are_same(self, was: str, now: str) -> bool:
         """Return whether a URL in the new crawl stands for one in the old, which may have moved."""
         if self.is_old(now):

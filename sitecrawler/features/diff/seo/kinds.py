@@ -28,7 +28,8 @@ class Kind(Enum):
     FORBIDDEN = (
         *(_ERROR, "robots.txt", "Pages that robots.txt now forbids"),
         "Search engines may no longer read pages that they could read before.",
-        "Remove the new rule. A staging site's robots.txt must not go live with it.",
+        "Remove the new rule, or mend the server's error. A staging site's robots.txt must not go "
+        "live with it.",
     )
     NOINDEX = (
         *(_ERROR, "robots", "Pages that now say noindex or nofollow"),
@@ -47,7 +48,8 @@ class Kind(Enum):
     )
     MISDIRECTED = (
         *(_ERROR, "redirect", "Redirects to the wrong place"),
-        "These now end at another page than before, at the front page, or on the old host.",
+        "These now end at another page than before, at one that lacks their content, or on another "
+        "host.",
         "Point each redirect at the page that has the content.",
     )
     CANONICAL_ELSEWHERE = (
@@ -71,6 +73,16 @@ class Kind(Enum):
         "These pages now link to or load a URL that does not work.",
         "Correct the address in the page.",
     )
+    LINK_ELSEWHERE = (
+        *(_ERROR, "links", "Links that now leave the site"),
+        "These name another host in place of the site's own, such as that of a staging site.",
+        _OLD_HOST,
+    )
+    EMPTIED = (
+        *(_ERROR, "text", "Pages that have lost nearly all their text"),
+        "The address works, but shows an empty page or an error message.",
+        "Open the page. Its content may not have been carried over, or may now need JavaScript.",
+    )
     DATA_LOST = (
         *(_ERROR, "structured_data", "Structured data that is lost"),
         "Search results lose their prices, ratings, breadcrumbs and other rich results.",
@@ -87,6 +99,12 @@ class Kind(Enum):
         "The new crawl did not get an answer that shows what became of these.",
         "Let the new crawl finish, or give it these URLs as a list.",
     )
+    UNASKED = (
+        *(_WARNING, "", "Moved pages whose old address was not tried"),
+        "Their content has a new address. Nothing links to the old one, so the new crawl did not "
+        "see whether it redirects.",
+        "Give the new crawl the old addresses as a list.",
+    )
     ROBOTS_TXT = (
         *(_WARNING, "robots.txt", "Other changes to robots.txt"),
         "Its rules or its sitemaps differ.",
@@ -97,15 +115,35 @@ class Kind(Enum):
         "Search engines can no longer read these lists of pages.",
         "Restore the sitemap, or submit its new address to them.",
     )
+    UNLISTED = (
+        *(_WARNING, "links", "Pages that have left the sitemaps"),
+        "These are still pages of the site, but no sitemap tells search engines of them.",
+        "List them again.",
+    )
     REDIRECT = (
         *(_WARNING, "redirect", "Redirects to look at"),
-        "These are temporary or longer where they were not, have gone, or lead to another page.",
+        "These are temporary or longer where they were not, have gone, or were not followed.",
         "Use one 301 that leads straight to the page's successor.",
     )
     LINK_TO_OLD_HOST = (
-        *(_WARNING, "links", "Links to the old host"),
-        "These links and files leave the new site, and fail once the old host is gone.",
+        *(_WARNING, "links", "Links and files on the wrong host"),
+        "These name the old host, or another in place of the site's own.",
         _OLD_HOST,
+    )
+    ORPHANED = (
+        *(_WARNING, "links", "Pages that nothing links to any more"),
+        "Only a sitemap or a list still leads to these, so visitors cannot find them.",
+        "Link to the page again.",
+    )
+    NOFOLLOW = (
+        *(_WARNING, "links", "Links that are now nofollow"),
+        "Search engines may not follow these links to the site's own pages.",
+        "Remove rel=nofollow.",
+    )
+    OG_LOST = (
+        *(_WARNING, "og", "Open Graph tags that are lost"),
+        "Shared links lose their picture, title or summary.",
+        "Restore the <meta property=og:…> tags.",
     )
     ROBOTS = (
         *(_WARNING, "robots", "Other changes to robots directives"),

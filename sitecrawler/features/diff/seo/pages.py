@@ -4,12 +4,14 @@ from sitecrawler.features.diff.changes import Change, PageChange
 from sitecrawler.features.diff.compare import differing_parts
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
-from sitecrawler.features.diff.seo.content import content_deltas
-from sitecrawler.features.diff.seo.deltas import Changed, Delta
+from sitecrawler.features.diff.seo.content import content_deltas, loss_of_text
+from sitecrawler.features.diff.seo.deltas import Changed, Delta, key_of
 from sitecrawler.features.diff.seo.head import Head, Heads
 from sitecrawler.features.diff.seo.hosts import Hosts
 from sitecrawler.features.diff.seo.kinds import Kind, Severity
+from sitecrawler.features.diff.seo.links import link_deltas
 from sitecrawler.features.diff.seo.responses import Responses
+from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.ledger.records import READ, Entry
 
 _CONTENT = frozenset({"title", "description", "text", "pictures", "links"})
@@ -24,6 +26,7 @@ class Pages:
     def __init__(self, old: StoredCrawl, new: StoredCrawl, diff: Diff, hosts: Hosts) -> None:
         self._old, self._new, self._diff, self._hosts = old, new, diff, hosts
         self.responses, self._heads = Responses(old, new, hosts), Heads(hosts)
+        self._has_all_links = new.follows_links and finish_reason(new.notes) == "finished"
         self.compared = 0  # the pages of the old feed whose HTML both crawls have
         self.without_html = 0
 
@@ -31,15 +34,19 @@ class Pages:
         """Return the deltas of a page whose content or address `Diff` has found to differ."""
         deltas = list(self.responses.deltas(*self.responses.answers(was.url))) if was else []
         if row.change is Change.ADDED:
-            version = now and self._new.version(now)
-            deltas += self._heads.of_a_new_page(Head(now, version)) if now and version else ()
+            if now and (version := self._new.version(now)):
+                head = Head(now, version)
+                deltas += [*self._heads.of_a_new_page(head), *link_deltas(None, head, self._hosts)]
             return Changed(row, [Delta(Kind.ADDED), *deltas])
         is_read = now and now.outcome in READ
         if row.change is Change.UNCHECKED:
             is_settled = any(each.kind.severity is Severity.ERROR for each in deltas)
             return Changed(row, deltas + [Delta(Kind.UNCHECKED)] * (not is_settled))
         if row.change is not Change.CHANGED and not deltas:
-            deltas.append(Delta(Kind.CONTENT if is_read and row.new_url else Kind.GONE))
+            if_moved = Kind.CONTENT if is_read else Kind.UNASKED
+            deltas.append(Delta(if_moved if row.new_url else Kind.GONE))
+        if any(each.kind is Kind.MISDIRECTED for each in deltas):
+            return Changed(row, deltas)
         successor = self._new.find(row.new_url) if row.new_url and not is_read else None
         if successor and not self._hosts.was_a_page(successor):
             now = successor
@@ -76,18 +83,27 @@ class Pages:
             return row, whole
         self.compared += is_row
         heads = Head(was, old), Head(now, new)
+        deltas = [*link_deltas(*heads, self._hosts), *self._orphaned(was, now)]
         if diff.is_refresh:
+            deltas += self._heads.deltas(*heads, row.what)
+            deltas += filter(None, [loss_of_text(old, new)] if "text" in row.what else [])
             # It has seen what is noise, which a notice of ours might be.
-            found = self._heads.deltas(*heads, row.what)
-            return row, whole + [
-                each for each in found if each.kind.severity is not Severity.NOTICE
-            ]
+            return row, whole + [x for x in deltas if x.kind.severity is not Severity.NOTICE]
         is_edited = row.change is Change.MOVED or not _CONTENT.isdisjoint(row.what)
         parts = differing_parts(old, new, diff.noise) if is_edited else {}
-        deltas = list(self._heads.deltas(*heads, parts))
+        deltas += self._heads.deltas(*heads, parts)
         h1 = next((each for each in deltas if each.kind.what == "h1"), None)
         deltas += content_deltas(parts, old, new, h1)
         if parts.keys() & row.what:
             return row._replace(what=[], before="", after=""), deltas
         told = {each.kind.what for each in deltas}
-        return row, deltas + whole * any(_REPEATS.get(name, name) not in told for name in row.what)
+        if columns := [name for name in row.what if _REPEATS.get(name, name) not in told]:
+            keys = (key_of(Kind.CONTENT, row.before, row.after),) * (row.what == columns[:1])
+            deltas.append(Delta(Kind.CONTENT, keys=keys))
+        return row, deltas
+
+    def _orphaned(self, was: Entry, now: Entry) -> list[Delta]:
+        is_unlinked = not (now.linked or now.is_start or "hops" in now.facts)
+        if was.linked and is_unlinked and self._has_all_links:
+            return [Delta(Kind.ORPHANED, "linked", "not linked")]
+        return []

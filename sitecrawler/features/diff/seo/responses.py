@@ -1,11 +1,11 @@
 """Compares how a URL answered in two crawls: its status and its redirects."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from typing import NamedTuple
 
 from sitecrawler.features.diff.crawls import StoredCrawl
-from sitecrawler.features.diff.seo.deltas import Delta, keys_of_address
+from sitecrawler.features.diff.seo.content import is_successor
+from sitecrawler.features.diff.seo.deltas import Delta
 from sitecrawler.features.diff.seo.hosts import Hosts
 from sitecrawler.features.diff.seo.kinds import Kind
 from sitecrawler.ledger import references
@@ -13,9 +13,7 @@ from sitecrawler.ledger.link_resolution import ResolvedLink
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import READ, Entry, Purpose
 from sitecrawler.net.redirects import PERMANENT_STATUSES
-from sitecrawler.output.audit import in_words
 from sitecrawler.output.broken_links import Flaw, LinkJudge
-from sitecrawler.utils.scratch import Scratch
 from sitecrawler.utils.url_keys import url_key
 from sitecrawler.utils.urls import parse_url
 
@@ -47,44 +45,17 @@ class Responses:
 
     def __init__(self, old: StoredCrawl, new: StoredCrawl, hosts: Hosts) -> None:
         self._old, self._new, self._hosts = old, new, hosts
-        self._judges = LinkJudge(old.archive), LinkJudge(new.archive)
+        self.judges = LinkJudge(old.archive), LinkJudge(new.archive)
 
     def answers(self, url: str) -> tuple[Answer, Answer]:
         """Return the answer of each crawl for a URL of the old one."""
-        old, new = self._judges
+        old, new = self.judges
         return _answer(self._old, old, url), _answer(self._new, new, self._hosts.in_new(url))
 
     def deltas(self, old: Answer, new: Answer) -> Iterator[Delta]:
         if old.is_known and new.is_known and (kind := self._kind_of(old, new)):
             before = _described(old, self._hosts.shown_in_old)
             yield Delta(kind, before, _described(new, self._hosts.shown_in_new))
-
-    def new_faults(self) -> Iterator[tuple[str, Delta]]:
-        """Yield the id of each page that names a broken URL which the old crawl did not have.
-
-        A URL that both crawls asked for is told once, by its own status.
-        """
-        old, new = self._judges
-        has_same_checks = set(new.checks) <= set(old.checks)
-        with closing(Scratch()) as known:
-            known.update((self._hosts.in_new(each.url), True) for each in old.faults())
-            for fault in new.faults():
-                is_plain = fault.kind is references.Kind.LINK and not fault.flaw.is_external
-                if (
-                    not fault.flaw.is_broken
-                    or fault.url in known
-                    or not (has_same_checks or is_plain)
-                ):
-                    continue
-                is_anchor = fault.kind is references.Kind.FRAGMENT
-                earlier = _answer(self._old, old, self._hosts.in_old(fault.target))
-                if (is_anchor or not earlier.is_known) and (page := self._new.find(fault.source)):
-                    url = self._hosts.shown_in_new(fault.url)
-                    keys = keys_of_address(Kind.BROKEN_LINK, url, page.url)
-                    yield (
-                        page.id,
-                        Delta(Kind.BROKEN_LINK, "", f"{url}: {in_words(fault.flaw)}", keys),
-                    )
 
     def _kind_of(self, old: Answer, new: Answer) -> Kind | None:
         was, now = old.link.hops, new.link.hops
@@ -118,20 +89,24 @@ class Responses:
     def _of_a_new_redirect(self, old: Answer, new: Answer) -> Kind:
         """Judge a redirect at a URL that used to answer by itself."""
         was, end = old.link.end, new.link.end
-        if not (was and self._old.is_row(was)):
-            return Kind.STATUS  # a copy of a page, or a file
-        is_front_page = url_key(new.link.url) == url_key(self._new.start)
-        is_the_page = end and end.outcome in READ and self._shows(was, end)
-        if is_front_page and not is_the_page and url_key(was.url) != url_key(self._old.start):
+        if not (was and self._old.is_row(was)):  # a copy of a page, or a file
+            is_a_file = not (was and was.outcome in READ)
+            to_the_front = url_key(new.link.url) == url_key(self._new.start)
+            return Kind.MISDIRECTED if is_a_file and to_the_front else Kind.STATUS
+        if not (end and end.outcome in READ):
+            return (
+                Kind.REDIRECT if new.link.url.startswith(self._new.home + "/") else Kind.MISDIRECTED
+            )
+        are_front_pages = (was.url, end.url) == (self._old.start, self._new.start)
+        if not (are_front_pages or self._shows(was, end)):
             return Kind.MISDIRECTED
-        is_direct = len(new.link.hops) == 1 and not new.is_temporary
-        return Kind.MOVED if is_direct and (is_the_page or self._is_new(end)) else Kind.REDIRECT
+        return Kind.MOVED if len(new.link.hops) == 1 and not new.is_temporary else Kind.REDIRECT
 
     def _shows(self, was: Entry, now: Entry) -> bool:
+        old, new = self._old.version(was), self._new.version(now)
+        if old and new:
+            return is_successor(old, new)
         return bool(self._old.row(was)["title"] == self._new.row(now)["title"])
-
-    def _is_new(self, page: Entry | None) -> bool:
-        return bool(page and page.outcome in READ and not self._hosts.was_a_page(page))
 
 
 def _answer(crawl: StoredCrawl, judge: LinkJudge, url: str) -> Answer:
@@ -143,7 +118,10 @@ def _answer(crawl: StoredCrawl, judge: LinkJudge, url: str) -> Answer:
 def _described(answer: Answer, shown: Callable[[str], str]) -> str:
     """Return an answer in words, such as "301 to /new, then 404"."""
     link, flaw = answer
-    steps = [f"{hop['status']} to {shown(hop['to']) or 'nowhere'}" for hop in link.hops]
+    steps = []
+    for hop in link.hops:
+        how = hop["status"] if hop["status"] >= 300 else "a refresh"
+        steps.append(f"{how} to {shown(hop['to']) or 'nowhere'}")
     if flaw and flaw.reason is not Reason.HTTP_ERROR:
         steps.append(flaw.reason.meaning)
     elif link.end and (flaw or not steps):

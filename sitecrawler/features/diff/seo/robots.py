@@ -8,15 +8,24 @@ from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.seo.deltas import Changed, Delta
 from sitecrawler.features.diff.seo.hosts import Hosts
 from sitecrawler.features.diff.seo.kinds import Kind
+from sitecrawler.features.diff.seo.responses import status_in_words
 from sitecrawler.ledger.notes import ROBOTS
+from sitecrawler.ledger.records import Outcome
 from sitecrawler.net.robots_rules import RobotRules, known_lines
 from sitecrawler.page.directives import SEARCH_ENGINES
 from sitecrawler.utils.text import counted
+from sitecrawler.utils.url_keys import sitemap_id
 
 
 def robots_changes(old: StoredCrawl, new: StoredCrawl, hosts: Hosts) -> Iterator[Changed]:
     """Yield a change for each robots.txt that both crawls have read, and whose rules differ."""
     earlier = robots_files(old)
+    for origin in earlier:
+        # A crawl that obeys robots.txt gets no page while it fails, and nor does a search engine.
+        url = hosts.in_new(origin + "/robots.txt")
+        if (record := new.archive.entry(sitemap_id(url))) and record.outcome is Outcome.DEAD:
+            page = PageChange(url, Change.CHANGED, [], "", detail="its error forbids every page")
+            yield Changed(page, [Delta(Kind.FORBIDDEN, "", status_in_words(record))])
     for origin, text in robots_files(new).items():
         old_origin = hosts.in_old(origin + "/").removesuffix("/")
         if old_origin not in earlier:

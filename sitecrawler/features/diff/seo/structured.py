@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from sitecrawler.features.diff.columns import is_fetch_time
-from sitecrawler.features.diff.compare import Version
 from sitecrawler.features.diff.seo.deltas import Delta, key_of
 from sitecrawler.features.diff.seo.kinds import Kind
 from sitecrawler.page.metadata import Metadata
@@ -28,15 +27,14 @@ class Statement(NamedTuple):
         return f"{name}: {self.value}" if self.value else name
 
 
-def statements_in(metadata: Metadata, page: PageTree, version: Version) -> set[Statement]:
+def statements_in(metadata: Metadata, page: PageTree, at: float) -> set[Statement]:
     """Return what the JSON-LD states, and the types and properties of microdata and RDFa.
 
-    The values of the latter are the page's own text, which is compared anyway.
+    The values of the latter are the page's own text, which is compared anyway. `at` is the time
+    of the fetch, which is no statement about the page.
     """
     found = {
-        each._replace(value=version.strip_hosts(each.value))
-        for each in _flattened(metadata.jsonld, "", "")
-        if not is_fetch_time(each.value, version.at)
+        each for each in _flattened(metadata.jsonld, "", "") if not is_fetch_time(each.value, at)
     }
     for node in page.shown().css("[itemtype],[typeof],[itemprop]"):
         found.update(
