@@ -37,7 +37,7 @@ class Likeness(IntEnum):
 
 def is_a_shell(page: Document) -> bool:
     """Return whether the page may be an app's, which is the same for any URL until it has run."""
-    return page.has_scripts and not page.links
+    return page.has_scripts and not _HEADING.search(page.html)
 
 
 def is_short(page: Document) -> bool:

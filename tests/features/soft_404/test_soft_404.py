@@ -137,7 +137,9 @@ def test_an_error_page_with_changing_text_is_known_by_its_headline(serve, crawl,
 @pytest.mark.parametrize(
     "otherwise",
     [
-        lambda hit: "<title>Acme</title><div id=app></div><script src=/app.js></script>",
+        lambda hit: (
+            "<title>Acme</title><a href=/>Home</a><div id=app></div><script src=/app.js></script>"
+        ),
         lambda hit: page("Age") if hit.path.startswith("/age") else redirect("/age?to=" + hit.path),
         lambda hit: PAYWALL if hit.path.startswith("/news/") else None,
     ],
