@@ -19,6 +19,7 @@ _WITH_DIGIT = re.compile(r"\w*\d\w*")
 _HEADING = re.compile(r"<h[12]\b[^<>]{0,500}>(?:\s*<[^<>/]{1,500}>){0,3}([^<]{1,200})")
 _MOST_HEADINGS = 3
 _STATUS = re.compile(r"\b404\b")
+_ERROR_PAGE = re.compile(r"^/404/?$|/404\.\w+$")
 _NOT_FOUND = re.compile(
     r"not[ _-]?(?:be )?found|(?:n.t|not) (?:find|exist)|no longer exists|no such page"
     r"|nicht gefunden|existiert nicht|introuvable|non trouvée|n.existe pas|no encontrad|no existe"
@@ -46,8 +47,12 @@ def is_short(page: Document) -> bool:
 
 def says_not_found(url: str, page: Document) -> bool:
     """Return whether the title, a first heading or the URL says so. Any text may use the words."""
-    names = [parse_url(url).path, *_headlines(page)]
-    return any(_NOT_FOUND.search(each) or _STATUS.search(each) for each in names)
+    path, headlines = parse_url(url).path, _headlines(page)
+    if _STATUS.search(path):  # it may be the page's own number, as in /items/404
+        has_the_status = bool(_ERROR_PAGE.search(path))
+    else:
+        has_the_status = any(map(_STATUS.search, headlines))
+    return has_the_status or any(map(_NOT_FOUND.search, [path, *headlines]))
 
 
 def shows_its_name(url: str, page: Document) -> bool:

@@ -83,7 +83,7 @@ class Pages:
             return row, whole
         self.compared += is_row
         heads = Head(was, old), Head(now, new)
-        deltas = [*link_deltas(*heads, self._hosts), *self._orphaned(was, now)]
+        deltas = list(link_deltas(*heads, self._hosts))
         if diff.is_refresh:
             deltas += self._heads.deltas(*heads, row.what)
             deltas += filter(None, [loss_of_text(old, new)] if "text" in row.what else [])
@@ -91,7 +91,7 @@ class Pages:
             return row, whole + [x for x in deltas if x.kind.severity is not Severity.NOTICE]
         is_edited = row.change is Change.MOVED or not _CONTENT.isdisjoint(row.what)
         parts = differing_parts(old, new, diff.noise) if is_edited else {}
-        deltas += self._heads.deltas(*heads, parts)
+        deltas += [*self._heads.deltas(*heads, parts), *self._orphaned(was, now)]
         h1 = next((each for each in deltas if each.kind.what == "h1"), None)
         deltas += content_deltas(parts, old, new, h1)
         if parts.keys() & row.what:
