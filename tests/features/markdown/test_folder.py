@@ -8,6 +8,7 @@ import yaml
 
 from fixtures.commands import checked
 from fixtures.editable import Shop
+from fixtures.marks import exhaustive
 from fixtures.pages import page, tree
 from fixtures.server import Reply, redirect
 from fixtures.simulation import Simulation
@@ -207,7 +208,7 @@ def test_files_of_an_earlier_release_are_changed_only_if_they_prove_unedited(ser
     assert all(files[name]["body"].endswith("My notes") for name in unchecked)
 
 
-@pytest.mark.parametrize("stores_html", [True, False])
+@pytest.mark.parametrize("stores_html", [True, *exhaustive([False])])
 def test_the_folder_changes_only_once_a_run_has_succeeded(serve, crawl, stores_html):
     pages = {"/": page("Home", "/a", "/b"), "/a": page("A"), "/b": page("B")}
     server, out = serve(pages), crawl.folder / "out"

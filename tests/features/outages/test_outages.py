@@ -110,7 +110,7 @@ def test_a_site_that_is_down_for_maintenance_from_the_start_is_no_success(crawl,
     assert crawl.titles() == titles_of(10)
 
 
-@pytest.mark.parametrize("kind", ["challenge", "404"])
+@pytest.mark.parametrize("kind", ["challenge", *exhaustive(["404"])])
 def test_a_fleet_waits_together(shared, serve, kind):
     outage = SoftOutage(tree(400, delay=0.02), kind, 200, seconds=2)
     server = serve(outage)

@@ -140,7 +140,7 @@ def test_a_browser_that_is_killed_is_replaced(serve, crawl, browser, victim):
     assert has_all(crawl, server, 3) and server.counts["/1"] == 2
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, *exhaustive([signal.SIGINT])])
 def test_no_browser_outlives_the_crawler_and_a_resume_has_every_page(serve, crawl, browser, stop):
     gate = [True]
     server = serve(app(3, held_at("/api/2", gate)))

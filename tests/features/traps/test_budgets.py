@@ -49,7 +49,7 @@ def test_the_pages_of_a_numbered_chain_do_not_wait_for_witnesses():
     assert not site.missing
 
 
-@pytest.mark.parametrize("beyond", [None, "<title>Nothing</title>"])
+@pytest.mark.parametrize("beyond", ["<title>Nothing</title>", *exhaustive([None])])
 def test_one_far_page_shows_that_a_numbered_tree_ends(beyond):
     server = Simulation(numbered_tree(beyond), order=0)
     assert len(server.crawl(start_url=server.url + "/n/0")) == 600 and len(server.paths) == 601

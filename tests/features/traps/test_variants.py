@@ -202,6 +202,7 @@ def commands_in(report, listing):
     return {pattern: (command, warning) for *_, pattern, command, warning in cells}
 
 
+@redis_is_exhaustive
 def test_the_reports_commands_run_as_printed(serve, either):
     articles = wiki(40, views=["history"])
 

@@ -110,8 +110,9 @@ class Comparison(ExitStack):
     def _add(self, key: str, changed: Changed, is_page: bool = False) -> bool:
         """Keep a URL's deltas, and return whether it has any."""
         if is_page:
-            successor = self._in_new(changed.page.new_url)[0] if changed.page.new_url else key
-            for after, keys in self._faults.pop(successor, ()):
+            moved = self.new.find(changed.page.new_url) if changed.page.new_url else None
+            page_id = moved.id if moved and not self.hosts.was_a_page(moved) else key
+            for after, keys in self._faults.pop(page_id, ()):
                 changed.deltas.append(Delta(Kind.BROKEN_LINK, "", after, tuple(keys)))
             self._sitewide.add(changed.deltas)
         if changed.deltas:
