@@ -69,8 +69,7 @@ def output_of(
         raise RefusedError(
             f"{command} writes to a local file, or with -O -:FORMAT to standard output."
         )
-    if not opts.overwrite_output and Path(target).exists():
-        raise RefusedError(f"{target} exists, and {command} never appends. Use -O to replace it.")
+    refuse_to_append(opts, target, command)
     if is_index(form.lower(), settings) and not has_pages:
         what, example = (
             ("An llms.txt", "llms.txt")
@@ -84,6 +83,11 @@ def output_of(
     if not has_pages:  # the project's FEED_EXPORT_FIELDS are those of its items. -s still holds.
         settings.set("FEED_EXPORT_FIELDS", None, "project")
     return Output(target, form.lower())
+
+
+def refuse_to_append(opts: argparse.Namespace, target: str, command: str) -> None:
+    if not opts.overwrite_output and Path(target).exists():
+        raise RefusedError(f"{target} exists, and {command} never appends. Use -O to replace it.")
 
 
 def write_rows(

@@ -87,7 +87,6 @@ class Command(reading.ReadingCommand):
             return None
         if not (name and name.lower().endswith((".html", ".htm"))):
             return writing.output_of(self.settings, opts, "diff")
-        if not opts.overwrite_output and Path(name).exists():
-            raise RefusedError(f"{name} exists, and diff never appends. Use -O to replace it.")
+        writing.refuse_to_append(opts, name, "diff")
         check_writable(Path(name).expanduser())
         return writing.Output(name, _REPORT)

@@ -44,3 +44,9 @@ def when_given(name: str) -> Callable[["Arguments", "Config"], object]:
 def when_in_identity(name: str) -> Callable[[Mapping[str, Any]], object]:
     """Return a `was_on` for a feature that adds this argument to a crawl's identity."""
     return lambda notes: notes.get("identity", {}).get(name)
+
+
+def is_of_the_whole_site(values: Mapping[str, Any]) -> bool:
+    """Return whether a crawl with these arguments follows every link, to any depth."""
+    is_bounded = values.get("max_depth") is not None or values.get("next_selector")
+    return bool(values.get("follow", True) and not is_bounded)

@@ -38,6 +38,9 @@ class PageChange(NamedTuple):
     after: str = ""
     detail: str = ""
 
+    def without_difference(self) -> Self:
+        return self._replace(what=[], before="", after="")
+
     @classmethod
     def load(cls, values: Sequence[Any]) -> Self:
         return cls(values[0], Change(values[1]), *values[2:])

@@ -16,9 +16,10 @@ from sitecrawler.utils.urls import Resolver, fragment_of
 if TYPE_CHECKING:
     from sitecrawler.core.parser import PageParser
 
-_LONGEST_EXCERPT = 1000
+LONGEST_EXCERPT = 1000
 _CONTEXT = 60
 _ADDRESSES = {"pictures": PICTURE, "links": LINK}
+PART_NAMES = ("title", "description", "text", *_ADDRESSES)
 
 # For each part of a page that differs: the lines or addresses that it lost, and those it gained.
 Parts = dict[str, tuple[list[str], list[str]]]
@@ -87,7 +88,7 @@ class Difference(NamedTuple):
         first = next((place for place, (a, b) in pairs if a != b), min(len(before), len(after)))
         start = before.rfind(" ", 0, max(0, first - _CONTEXT)) + 1 if first > 3 * _CONTEXT else 0
         start = max(start, first - 3 * _CONTEXT)
-        end = start + _LONGEST_EXCERPT
+        end = start + LONGEST_EXCERPT
         old, new = (
             "…" * bool(start) + each[start:end] + "…" * (len(each) > end)
             for each in (before, after)

@@ -9,8 +9,9 @@ from sitecrawler.features.diff.seo.kinds import Kind, Severity
 from sitecrawler.features.diff.table import difference_of
 from sitecrawler.features.diff.verdict import Verdict
 from sitecrawler.output.report.listing import Listing, Topic
+from sitecrawler.output.report.preface import time_span
 from sitecrawler.output.report.templates import render_page
-from sitecrawler.utils.text import counted, iso_time
+from sitecrawler.utils.text import counted
 from sitecrawler.utils.urls import parse_url
 
 _COLUMNS = ("URL@", "Before", "After", "Detail")
@@ -41,8 +42,7 @@ def render_comparison(comparison: Comparison, verdict: Verdict) -> Iterator[str]
         lambda table: "",
         site=parse_url(comparison.new.home).host,
         crawls=[
-            (each.start, iso_time(each.notes.get("began", 0))[:16].replace("T", " "))
-            for each in (comparison.old, comparison.new)
+            (each.start, time_span(each.notes, ())) for each in (comparison.old, comparison.new)
         ],
         verdict=verdict,
         groups={severity: found for severity, found in groups.items() if found},
@@ -53,7 +53,7 @@ def _cells(comparison: Comparison, changed: Changed, kind: Kind) -> tuple[str, s
     """Return a URL's row in the list of one kind. Its link opens the new site."""
     page, url = changed.page, comparison.hosts.in_new(changed.page.url)
     if kind is not Kind.CONTENT:
-        page = page._replace(what=[], before="", after="")
+        page = page.without_difference()
     _, before, after = difference_of(page, [each for each in changed.deltas if each.kind is kind])
     detail = ": ".join(filter(None, [page.detail, page.new_url])) or ", ".join(page.what)
     url = "Every page" if url == comparison.new.home + "/*" else url

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from sitecrawler.features.diff.changes import PageChange
-from sitecrawler.features.diff.compare import Difference, Parts
+from sitecrawler.features.diff.compare import LONGEST_EXCERPT, PART_NAMES, Difference, Parts
 from sitecrawler.features.diff.seo.deltas import Changed, Delta
 from sitecrawler.utils.text import shortened
 
 COLUMNS = (*PageChange._fields, "severity", "pages")
-_LONGEST = 1000
-_CONTENT = ("title", "description", "text", "pictures", "links")
 
 
 def row_of(changed: Changed) -> dict[str, Any]:
@@ -34,7 +32,7 @@ def difference_of(page: PageChange, deltas: Sequence[Delta]) -> Difference:
         if kind.what and kind.what not in page.what:
             for lines, text in zip(parts.setdefault(kind.what, ([], [])), texts, strict=True):
                 lines += [text] * (bool(text) and text not in lines)
-    content = Difference.of_parts({name: parts.pop(name) for name in _CONTENT if name in parts})
+    content = Difference.of_parts({name: parts.pop(name) for name in PART_NAMES if name in parts})
     what = [*parts, *page.what, *content.what]
     sides = []
     for side in (0, 1):
@@ -44,5 +42,5 @@ def difference_of(page: PageChange, deltas: Sequence[Delta]) -> Difference:
             for line in texts[side]
         ]
         own = (page.before, content.before) if side == 0 else (page.after, content.after)
-        sides.append("\n".join(filter(None, [shortened("\n".join(lines), _LONGEST), *own])))
+        sides.append("\n".join(filter(None, [shortened("\n".join(lines), LONGEST_EXCERPT), *own])))
     return Difference(what, *sides)

@@ -122,7 +122,7 @@ def _in_words(changed: Changed) -> str:
     page = changed.page
     worst = [each for each in changed.deltas if each.kind.severity is changed.severity]
     if all(each.kind.what for each in worst):
-        page = page._replace(what=[], before="", after="")
+        page = page.without_difference()
     what, before, after = difference_of(page, worst)
     texts = (repr(shortened(text, _LONGEST_SHOWN)) for text in (before, after))
     told = f"{', '.join(what)}: {' to '.join(texts)}" if what else page.change

@@ -7,17 +7,12 @@ start URL may itself be a sitemap, so the plug-in is on even with `sitemaps=fals
 
 from typing import Any
 
-from sitecrawler.config.feature import Feature
+from sitecrawler.config.feature import Feature, is_of_the_whole_site
 from sitecrawler.config.options import START, Option
 
 
-def finds_sitemaps_by_default(values: dict[str, Any]) -> bool:
-    is_bounded = values.get("max_depth") is not None or values.get("next_selector")
-    return values.get("follow", True) and not is_bounded
-
-
 def _configure(values: dict[str, Any]) -> None:
-    values.setdefault("sitemaps", finds_sitemaps_by_default(values))
+    values.setdefault("sitemaps", is_of_the_whole_site(values))
 
 
 FEATURE = Feature(

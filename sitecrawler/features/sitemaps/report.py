@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sitecrawler.features.sitemaps import finds_sitemaps_by_default
+from sitecrawler.config.feature import is_of_the_whole_site
 from sitecrawler.features.sitemaps.facts import COUNTED_AT, COVERAGE
 from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.output.reporter import Reporter
@@ -20,5 +20,5 @@ class SitemapsReporter(Reporter):
             yield f"Sitemap:  {rows:,} of its {counted(listed, 'URL')} {are}"
 
     def amend_arguments(self, arguments: dict[str, Any]) -> None:
-        if arguments["sitemaps"] == finds_sitemaps_by_default(arguments):
+        if arguments["sitemaps"] == is_of_the_whole_site(arguments):
             del arguments["sitemaps"]

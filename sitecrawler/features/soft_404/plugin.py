@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import filterfalse
 from typing import NamedTuple
 
+from sitecrawler.config.feature import is_of_the_whole_site
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.core.prober import ProbeResult
@@ -39,9 +40,8 @@ class Soft404Plugin(Plugin):
     def __init__(self, crawl: SiteCrawl) -> None:
         super().__init__(crawl)
         arguments = crawl.arguments
-        is_bounded = arguments.max_depth is not None or arguments.get("next_selector")
         # Any other crawl asks only about the pages that say "not found".
-        self._is_whole: bool = arguments.follow and not (is_bounded or arguments.has_a_low_cap)
+        self._is_whole = is_of_the_whole_site(arguments.values) and not arguments.has_a_low_cap
         self._refusal = crawl.admission.refusal_of_probe
         self._fetches: dict[str, asyncio.Task[ProbeResult]] = {}
         self._requests = Counter[str]()

@@ -26,9 +26,11 @@ def keys_of_address(kind: Kind, address: str, page: str, *more: object) -> tuple
     """Return keys that pages share if they all name this address, or each its own in this form."""
     name = parse_url(page).target.strip("/")
     before, found, after = address.rpartition("/" + name)
-    # The front page has no name, so its own address is any that ends in a slash.
-    forms = [address, *[f"{before}/{{page}}{after}"] * bool(found and name)]
-    forms += [f"{before}/{{page}}{end}" for end in ("", "/") if found and not (name or after)]
+    forms = [address]
+    if found and name:
+        forms.append(f"{before}/{{page}}{after}")
+    elif found and not after:  # the front page has no name, and may stand for either form
+        forms += [f"{before}/{{page}}", f"{before}/{{page}}/"]
     return tuple({key_of(kind, each, *more) for each in forms})
 
 

@@ -1,7 +1,7 @@
 """Finds the deltas of each URL of two crawls."""
 
 from sitecrawler.features.diff.changes import Change, PageChange
-from sitecrawler.features.diff.compare import differing_parts
+from sitecrawler.features.diff.compare import PART_NAMES, differing_parts
 from sitecrawler.features.diff.crawls import StoredCrawl
 from sitecrawler.features.diff.diff import Diff
 from sitecrawler.features.diff.seo.content import content_deltas, loss_of_text
@@ -14,7 +14,6 @@ from sitecrawler.features.diff.seo.responses import Responses
 from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.ledger.records import READ, Entry
 
-_CONTENT = frozenset({"title", "description", "text", "pictures", "links"})
 # The columns that only repeat what a delta of this name says.
 _REPEATS = {"indexable": "robots", "jsonld": "structured_data", "headings": "h1"}
 _UNASKED = "the crawl has no answer for this redirect"
@@ -25,7 +24,7 @@ class Pages:
 
     def __init__(self, old: StoredCrawl, new: StoredCrawl, diff: Diff, hosts: Hosts) -> None:
         self._old, self._new, self._diff, self._hosts = old, new, diff, hosts
-        self.responses, self._heads = Responses(old, new, hosts), Heads(hosts)
+        self.responses, self._heads = Responses(old, new, diff, hosts), Heads(hosts)
         self._has_all_links = new.follows_links and finish_reason(new.notes) == "finished"
         self.compared = 0  # the pages of the old feed whose HTML both crawls have
         self.without_html = 0
@@ -89,13 +88,13 @@ class Pages:
             deltas += filter(None, [loss_of_text(old, new)] if "text" in row.what else [])
             # It has seen what is noise, which a notice of ours might be.
             return row, whole + [x for x in deltas if x.kind.severity is not Severity.NOTICE]
-        is_edited = row.change is Change.MOVED or not _CONTENT.isdisjoint(row.what)
+        is_edited = row.change is Change.MOVED or any(name in PART_NAMES for name in row.what)
         parts = differing_parts(old, new, diff.noise) if is_edited else {}
         deltas += [*self._heads.deltas(*heads, parts), *self._orphaned(was, now)]
         h1 = next((each for each in deltas if each.kind.what == "h1"), None)
         deltas += content_deltas(parts, old, new, h1)
         if parts.keys() & row.what:
-            return row._replace(what=[], before="", after=""), deltas
+            return row.without_difference(), deltas
         told = {each.kind.what for each in deltas}
         if columns := [name for name in row.what if _REPEATS.get(name, name) not in told]:
             keys = (key_of(Kind.CONTENT, row.before, row.after),) * (row.what == columns[:1])

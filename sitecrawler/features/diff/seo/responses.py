@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sitecrawler.features.diff.crawls import StoredCrawl
+from sitecrawler.features.diff.diff import Diff
 from sitecrawler.features.diff.seo.content import is_successor
 from sitecrawler.features.diff.seo.deltas import Delta
 from sitecrawler.features.diff.seo.hosts import Hosts
@@ -43,8 +44,8 @@ class Answer(NamedTuple):
 class Responses:
     """Finds the deltas of statuses and redirects."""
 
-    def __init__(self, old: StoredCrawl, new: StoredCrawl, hosts: Hosts) -> None:
-        self._old, self._new, self._hosts = old, new, hosts
+    def __init__(self, old: StoredCrawl, new: StoredCrawl, diff: Diff, hosts: Hosts) -> None:
+        self._old, self._new, self._diff, self._hosts = old, new, diff, hosts
         self.judges = LinkJudge(old.archive), LinkJudge(new.archive)
 
     def answers(self, url: str) -> tuple[Answer, Answer]:
@@ -103,7 +104,7 @@ class Responses:
         return Kind.MOVED if len(new.link.hops) == 1 and not new.is_temporary else Kind.REDIRECT
 
     def _shows(self, was: Entry, now: Entry) -> bool:
-        old, new = self._old.version(was), self._new.version(now)
+        old, new = self._diff.versions(was, now)
         if old and new:
             return is_successor(old, new)
         return bool(self._old.row(was)["title"] == self._new.row(now)["title"])
