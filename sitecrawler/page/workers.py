@@ -1,103 +1,146 @@
-"""Worker processes that may die or get stuck without harm to the crawl."""
+"""A worker process that may die or get stuck without harm to the crawl.
+
+The event loop talks to it over a socket. `ProcessPoolExecutor` would put two threads in between,
+whose waits for the GIL cost a small page as much as parsing it.
+"""
 
 import asyncio
-import gc
 import multiprocessing
-import os
+import pickle
 import signal
+import socket
 import sys
-import threading
-import time
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
-from sitecrawler.utils.process import GC_THRESHOLDS
+from sitecrawler.page.worker_process import HEAD, message, serve
 
 _T = TypeVar("_T")
-_NO_LEAK = "ignore:resource_tracker:UserWarning"
+_SOCKET_BUFFER = 4 * 1024 * 1024  # so that the process has work while the event loop is busy
 
 
-class Workers:
-    """A process executor that can be killed. It adds a process if none is idle, up to `most`."""
+class WorkerLostError(Exception):
+    """The process has died, or was killed for taking too long."""
 
-    def __init__(self, most: int) -> None:
-        # After a kill, the resource tracker removes the pool's semaphores and warns of a leak.
-        # It is a process of its own, which takes its filters from here.
-        if _NO_LEAK not in sys.warnoptions:
-            sys.warnoptions.append(_NO_LEAK)
-        self._executor = ProcessPoolExecutor(most, multiprocessing.get_context("spawn"), _prepare)
-        self._processes = self._executor._processes  # the executor drops this at shutdown
-        with _without_main(), _without_interrupts():
-            self.started = self._executor.submit(os.getpid)
+
+class Worker(asyncio.Protocol):
+    """One process, and the calls that wait for its replies."""
+
+    def __init__(self) -> None:
+        self.is_ready = False  # it has made its imports
+        self.is_lost = False
+        self.cpu_seconds = 0.0  # of the calls that it has answered
+        self._loop = asyncio.get_running_loop()
+        self._calls: deque[tuple[asyncio.Future[bytes | None], float]] = deque()
+        self._unsent: list[bytes] = []
+        self._unread = bytearray()
+        self._transport: asyncio.Transport | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._heard_at = 0.0
+        self._socket, theirs = socket.socketpair()
+        for end in (self._socket, theirs):
+            with suppress(OSError):
+                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
+        spawn = multiprocessing.get_context("spawn")
+        self._process = spawn.Process(target=serve, args=(theirs,), daemon=True)
+        with theirs, _without_main(), _without_interrupts():
+            self._process.start()
+        connect = self._loop.create_connection(lambda: self, sock=self._socket)
+        self._connecting = self._loop.create_task(connect)
 
     @classmethod
-    def start(cls, most: int) -> "Workers | None":
-        # Some containers have no semaphores, and a daemonic process may have no children.
-        with suppress(OSError, NotImplementedError, AssertionError):
-            return cls(most)
+    def start(cls) -> "Worker | None":
+        # The system may allow no more processes, and a daemonic process may have no children.
+        with suppress(OSError, AssertionError):
+            return cls()
         return None
 
     @property
-    def exit_code(self) -> int | None:
-        """The first process's exit code, which is known after `close`."""
-        return next((process.exitcode for process in self._processes.values()), None)
+    def open_calls(self) -> int:
+        return len(self._calls)
 
-    async def call(self, seconds: float, function: Callable[..., _T], *arguments: Any) -> _T:
-        """Call the function in a process, and kill all processes if it takes over `seconds`.
+    @property
+    def ran_out_of_time(self) -> bool:
+        return self._process.exitcode == -getattr(signal, "SIGPROF", 1)
 
-        Raises `BrokenExecutor` then, and whenever a process is gone.
+    async def call(self, work: Callable[[], _T], cpu_seconds: float, patience: float) -> _T:
+        """Return the function's result, or raise its error or `WorkerLostError`.
+
+        The process is ended if the call takes over `cpu_seconds`, or if it is silent for
+        `patience` seconds.
         """
-        with _without_main(), _without_interrupts():
-            call = self._executor.submit(function, *arguments)
-
-        def give_up() -> None:
-            if not call.done():  # or it was the event loop that was slow
-                self._kill()
-
-        timer = asyncio.get_running_loop().call_later(seconds, give_up)
-        try:
-            return await asyncio.wrap_future(call)
-        finally:
-            timer.cancel()
+        if self.is_lost:
+            raise WorkerLostError
+        self._unsent.append(message(work, cpu_seconds))
+        if len(self._unsent) == 1:
+            self._loop.call_soon(self._send)
+        if not self._calls:
+            self._heard_at = self._loop.time()
+        self._calls.append((reply := self._loop.create_future(), patience))
+        self._timer = self._timer or self._loop.call_later(patience, self._check)
+        if (pickled := await reply) is None:
+            raise WorkerLostError
+        result, error = pickle.loads(pickled)
+        if error:
+            raise error
+        return cast(_T, result)
 
     def close(self) -> None:
-        self._kill()  # a stopped process would be waited for for ever
-        self._executor.shutdown()
+        if self.is_lost:
+            return
+        self.is_lost = True
+        self._process.kill()  # a stopped process would be waited for for ever
+        self._process.join()
+        if self._transport:
+            self._transport.abort()
+        if self._timer:
+            self._timer.cancel()
+        while self._calls:
+            self._answer(None)
 
-    def _kill(self) -> None:
-        for process in list(self._processes.values()):
-            process.kill()
-        # The executor holds these ends too, and would wait for the rest of a message for ever.
-        with suppress(AttributeError):
-            self._executor._result_queue._writer.close()  # type: ignore[attr-defined]
-            if sys.version_info < (3, 11, 5):  # later ones close it themselves
-                self._executor._call_queue._reader.close()  # type: ignore[attr-defined]
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._send()
 
+    def connection_lost(self, error: Exception | None) -> None:
+        self.close()
 
-def in_time(seconds: float, function: Callable[..., _T], *arguments: Any) -> _T:
-    """Call the function with a CPU limit. The parser cannot be interrupted, so SIGPROF kills."""
-    set_timer = getattr(signal, "setitimer", None)
-    if set_timer:
-        set_timer(signal.ITIMER_PROF, seconds)
-    try:
-        return function(*arguments)
-    finally:
-        if set_timer:
-            set_timer(signal.ITIMER_PROF, 0)
+    def data_received(self, data: bytes) -> None:
+        self._heard_at, unread = self._loop.time(), self._unread
+        unread += data
+        while len(unread) >= HEAD.size:
+            length, seconds = HEAD.unpack_from(unread)
+            if len(unread) < (end := HEAD.size + length):
+                break
+            if self.is_ready:
+                self.cpu_seconds += seconds
+                self._answer(bytes(unread[HEAD.size : end]))
+            self.is_ready = True
+            del unread[:end]
 
+    def _send(self) -> None:
+        """Send the calls of one turn of the event loop together, so that the process wakes once."""
+        if self._transport and not self.is_lost:
+            self._transport.write(b"".join(self._unsent))
+            self._unsent.clear()
 
-def each_of(work: list[Callable[[], _T]]) -> tuple[list[_T | None], float]:
-    """Return each function's result, or None if it failed, and the CPU seconds that all took."""
-    began = time.process_time()
-    results: list[_T | None] = [None] * len(work)
-    for place, function in enumerate(work):
-        with suppress(BaseException):  # a native library's panic is no Exception
-            results[place] = function()
-    return results, time.process_time() - began
+    def _answer(self, pickled: bytes | None) -> None:
+        reply, _ = self._calls.popleft()
+        if not reply.done():
+            reply.set_result(pickled)
+
+    def _check(self) -> None:
+        """End a process that has been silent for too long. What it has sent is read before this."""
+        self._timer = None
+        if not self._calls:
+            return
+        if (due := self._heard_at + self._calls[0][1]) > self._loop.time():
+            self._timer = self._loop.call_at(due, self._check)
+        else:
+            self.close()
 
 
 @contextmanager
@@ -121,18 +164,3 @@ def _without_interrupts() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _prepare() -> None:
-    """Leave Ctrl-C to the crawl, and never outlive it."""
-
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    import_module("sitecrawler.page.job")  # now, while the crawl still works for itself
-    gc.freeze()
-    gc.set_threshold(*GC_THRESHOLDS)
