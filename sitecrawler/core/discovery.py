@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from pydispatch.dispatcher import getAllReceivers
 from scrapy import Request, Spider, signals
 
 from sitecrawler.core.frontier import refused
+from sitecrawler.core.scrapy_internals import GuardedSignals
 from sitecrawler.ledger.ending import Ending
 from sitecrawler.ledger.reasons import TRAP_REASONS, Reason
 from sitecrawler.ledger.records import ASKED_FOR, Entry, Outcome, Purpose
@@ -49,6 +49,7 @@ class Discovery:
     def __init__(self, crawl: "SiteCrawl") -> None:
         assert crawl.crawler.spider
         self._crawler = crawl.crawler
+        self._signals = GuardedSignals(crawl.crawler)
         self._spider: Spider = crawl.crawler.spider
         self._frontier = crawl.frontier
         self._admission = crawl.admission
@@ -67,8 +68,9 @@ class Discovery:
         """Return once the entries are in the ledger. `requests` are as `prepare` gives them."""
         for request, entry in requests:
             self._schedule(request, entry)
-        remaining, needs_requests = iter(entries), self._is_shared or self._is_watched
+        remaining = iter(entries)
         while batch := list(islice(remaining, _BATCH)):
+            needs_requests = self._is_shared or self._is_watched
             for entry in batch:
                 if self._seen.covers(entry.id, entry.depth, entry.penalty):
                     continue
@@ -91,7 +93,7 @@ class Discovery:
     def _is_watched(self) -> bool:
         """Whether a signal handler waits for Requests, which take longer to make than to store."""
         watched = (signals.request_scheduled, signals.request_dropped)
-        return any(any(getAllReceivers(self._crawler, each)) for each in watched)
+        return any(map(self._signals.has_handler, watched))
 
     def prepare(
         self, requests: Iterable[Request], parent: Entry, links: Iterable[Entry]

@@ -1,6 +1,7 @@
 """The steps of a visit that read a download. Each returns a result or a failure if it has one."""
 
 import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from scrapy.exceptions import IgnoreRequest
@@ -28,6 +29,7 @@ from sitecrawler.net.requesters import REQUESTER, Requesters
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.access import page_access
 from sitecrawler.page.directives import referrer_policy
+from sitecrawler.page.document import referrer_policies
 from sitecrawler.page.file_types import KIND_OF, document_type
 from sitecrawler.page.media import is_html, media_type
 from sitecrawler.page.nesting import TooNestedError
@@ -120,7 +122,7 @@ class Reader:
             return _ASKS_A_GUEST
         if "may_act" in entry.facts:
             entry.facts.setdefault("remark", Reason.AS_GUEST)
-        note_response(entry, page.response, page.document.html)
+        note_response(entry, page.response, referrer_policies(page.document))
         return await self._plugins.first(Plugin.on_page, visit, page)
 
     async def admit_links(self, visit: "Visit") -> results.Result:
@@ -215,9 +217,9 @@ def is_for_parse(entry: Entry, response: Response) -> bool:
     return is_wanted and _has_body(response)
 
 
-def note_response(entry: Entry, response: Response, html: str = "") -> None:
+def note_response(entry: Entry, response: Response, in_html: Iterable[str] = ()) -> None:
     """Note a response's referrer policy, and whether its body may have been cut off."""
-    if policy := referrer_policy(response.headers.getlist("Referrer-Policy"), html):
+    if policy := referrer_policy(response.headers.getlist("Referrer-Policy"), in_html):
         entry.facts["referrer_policy"] = policy
     if OPEN_ENDED in response.flags:
         entry.facts.setdefault("remark", Reason.OPEN_ENDED)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from pydispatch import dispatcher
 from scrapy import Request
 from scrapy.core.engine import ExecutionEngine
 from scrapy.exceptions import StopDownload
@@ -63,7 +64,16 @@ class GuardedSignals(SignalManager):
     `dont_log` names, so we name everything there and do the logging ourselves.
     """
 
+    def has_handler(self, signal: object) -> bool:
+        for sender in (self.sender, dispatcher.Any):
+            by_signal = dispatcher.connections.get(id(sender), {})
+            if by_signal.get(signal) or by_signal.get(dispatcher.Any):
+                return True
+        return False
+
     def send_catch_log(self, signal: Any, dont_log: Any = (), **kwargs: Any) -> _Results:
+        if not self.has_handler(signal):  # as for most of the six that each request sends
+            return []
         results = super().send_catch_log(signal, dont_log=(BaseException,), **kwargs)
         for handler, result in results:
             if isinstance(result, Failure):

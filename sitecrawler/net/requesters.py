@@ -7,6 +7,7 @@ user, or another language, would get.
 import hashlib
 import hmac
 import secrets
+from functools import lru_cache
 
 from scrapy import Request
 from scrapy.http import Headers
@@ -19,6 +20,7 @@ REQUESTER = "requester"  # the key of the digest among a page's validators
 _IF_NAMED = (b"Cookie", b"Referer")
 # Bodies are stored unpacked, so their encoding does not count even if `Vary` names it.
 _NEVER = (b"Accept-Encoding", b"If-None-Match", b"If-Modified-Since")
+_NOT_IN_KEY = frozenset(_IF_NAMED + _NEVER)
 _PUBLIC = frozenset({b"Accept", b"Accept-Language", b"User-Agent"})
 # A key takes about 50 ms, and a middleware may put a new value in every request.
 _MOST_KEYS = 100
@@ -41,13 +43,13 @@ class Requesters:
         """Return the request's digest, or "" if no other request can be known to match it."""
         named = {name.strip().title().encode("latin-1") for name in vary.split(",")}
         headers, salt = request.headers, salt or self._salt
-        sent = sorted(each for each in headers.items() if each[0] not in _IF_NAMED + _NEVER)
+        sent = [(name, headers.getlist(name)) for name in sorted(headers.keys() - _NOT_IN_KEY)]
         if b"*" in named or not (key := self._key(salt, sent)):
             return ""
         # Stored digests spell a missing header as (), so a list would match none of them.
         varying = [headers.getlist(name) or () for name in _IF_NAMED if name in named]
         text = ascii([varying, request.cookies]).encode()
-        return f"{salt} {hmac.digest(key, text, 'sha256')[:12].hex()}"
+        return f"{salt} {_signature(key, text)}"
 
     def is_the_same(self, request: Request, vary: str, earlier: str) -> bool:
         return bool(earlier) and self.digest(request, vary, earlier.split()[0]) == earlier
@@ -60,3 +62,8 @@ class Requesters:
             key = hashlib.scrypt(text.encode(), salt=salt.encode(), n=2**14, r=8, p=1)
             self._keys[salt, text] = key
         return self._keys.get((salt, text), b"")
+
+
+@lru_cache(maxsize=16)
+def _signature(key: bytes, text: bytes) -> str:
+    return hmac.digest(key, text, "sha256")[:12].hex()

@@ -7,9 +7,9 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sitecrawler.page.actions import says_sign_out, signs_out
 from sitecrawler.page.document import Document, FormKind
-from sitecrawler.page.forms import SAYS_SIGN_IN, sign_in_form
+from sitecrawler.page.forms import sign_in_form
 from sitecrawler.page.job import ParsedPage
-from sitecrawler.page.notices import is_challenge, is_empty, tells_of_downtime
+from sitecrawler.page.notices import SAYS_SIGN_IN, is_challenge, is_empty, tells_of_downtime
 from sitecrawler.utils.urls import is_http, parse_url
 
 _MAY_SIGN_OUT = re.compile(r"o(?:ut|ff)|meld|logg|nex|ses|conec|conn|[^\x00-\x7f]|%", re.IGNORECASE)

@@ -67,9 +67,13 @@ def _directives(agent: str, line: str) -> Iterator[str]:
             yield f"{agent}: {directive}"
 
 
-def referrer_policy(header_lines: Iterable[bytes], html: str = "") -> str:
+def referrer_policies_in(html: str) -> list[str]:
+    head = html[:_HEAD_CHARACTERS].lower()
+    names = _REFERRER_META.findall(head) if "referrer" in head else ()
+    return [_LEGACY_POLICIES.get(name, name) for name in names]
+
+
+def referrer_policy(header_lines: Iterable[bytes], in_html: Iterable[str]) -> str:
     """Return the declared policies, separated by commas, with the one that wins last."""
     names = [line.decode("latin-1").lower().replace(" ", "") for line in header_lines]
-    if "referrer" in (head := html[:_HEAD_CHARACTERS].lower()):
-        names += [_LEGACY_POLICIES.get(name, name) for name in _REFERRER_META.findall(head)]
-    return ",".join(names)[-_LONGEST_POLICY:]
+    return ",".join([*names, *in_html])[-_LONGEST_POLICY:]

@@ -1,7 +1,10 @@
 """What a crawl knows of an HTML page: its links, its metadata and what a reader sees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import unquote
 
 import xxhash
@@ -10,6 +13,7 @@ from selectolax.lexbor import LexborHTMLParser
 from sitecrawler.ledger.references import References
 from sitecrawler.page.anchors import anchor_parameter, without_anchors
 from sitecrawler.page.controls import Button
+from sitecrawler.page.directives import referrer_policies_in
 from sitecrawler.page.file_types import shown_by_viewer
 from sitecrawler.page.media import is_converted
 from sitecrawler.page.nesting import TooNestedError, nests_too_deep
@@ -20,6 +24,8 @@ from sitecrawler.page.scan import MOST_TEXT_READ, SCANNED, Scan, target_in
 from sitecrawler.page.tree import PageTree, as_shown, html_of
 from sitecrawler.utils.urls import Resolver, is_http, parse_url, resolve
 
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 _LONGEST_NON_LINK = 500  # a data: URL may hold a whole file
 
 
@@ -66,6 +72,32 @@ class Document:
     places: list[tuple[str, str]] | None = None  # as `runs_by_place` gives them
     sign_in_form: FormKind | None = None
     button: Button | None = None
+    # The results of the functions that `once_a_page` wraps.
+    memo: dict[tuple[str, ...], Any] = field(default_factory=dict, init=False, compare=False)
+
+
+def once_a_page(
+    read: Callable[Concatenate[Document, _P], _T],
+) -> Callable[Concatenate[Document, _P], _T]:
+    """Keep a function's result with the page, so that a page task can compute it in the pool.
+
+    The function may read the page's text and HTML, but not its links, which plug-ins add to. Its
+    further arguments are strings.
+    """
+    name = f"{read.__module__}.{read.__name__}"
+
+    @wraps(read)
+    def remembered(page: Document, /, *arguments: Any) -> Any:
+        if (key := (name, *arguments)) not in page.memo:
+            page.memo[key] = read(page, *arguments)  # type: ignore[call-arg]
+        return page.memo[key]
+
+    return remembered  # type: ignore[return-value]
+
+
+@once_a_page
+def referrer_policies(page: Document) -> list[str]:
+    return referrer_policies_in(page.html)
 
 
 def parse_document(

@@ -9,14 +9,9 @@ from parsel import Selector
 
 from sitecrawler.page.document import Document
 from sitecrawler.page.nodes import is_hidden
+from sitecrawler.page.notices import SAYS_SIGN_IN
 from sitecrawler.utils.urls import form_encoded, resolve
 
-_WORDS = (
-    r"(?:log|sign)[-_ ]?[io]n|anmeld(?:en|ung)|einloggen|connexion|se connecter|inloggen|accedi"
-    r"|iniciar[-_ ]sesi[oó]n|acceder|entrar|logga in|zaloguj(?: się)?|logowanie|giriş(?: yap)?"
-    r"|войти|вход|ログイン|登录|로그인"
-)
-SAYS_SIGN_IN = re.compile(rf"(?<![a-z])(?:user|wp|do|member)?(?:{_WORDS})(?![a-z])", re.IGNORECASE)
 _REGISTERS = re.compile(r"regist|sign[-_ ]?up|create|join|new-password", re.IGNORECASE)
 _NAMES_A_USER = re.compile(r"user|log|mail|name|account|ident|benutzer", re.IGNORECASE)
 _NAMES_A_CODE = re.compile(r"one-time-code|(?<![a-z])t?otp|2fa|mfa|two.?factor", re.IGNORECASE)

@@ -8,8 +8,7 @@ import re
 from urllib.parse import unquote
 
 from sitecrawler.page.document import Document
-from sitecrawler.page.forms import SAYS_SIGN_IN
-from sitecrawler.page.notices import asks_for_a_password, has_a_control, is_titled
+from sitecrawler.page.notices import SAYS_SIGN_IN, asks_for_a_password, has_a_control, is_titled
 from sitecrawler.utils.url_keys import digest
 from sitecrawler.utils.urls import parse_url, without_target
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sitecrawler.ledger.compression import Menus, html_record
 from sitecrawler.page.content_rules import ContentRules
 from sitecrawler.page.directives import Declared
-from sitecrawler.page.document import Document, document_of, refuse_if_too_nested
+from sitecrawler.page.document import Document, document_of, referrer_policies, refuse_if_too_nested
 from sitecrawler.page.fields import FieldSet
 from sitecrawler.page.tree import PageTree, html_of
 
@@ -100,5 +100,6 @@ class Job(NamedTuple):
 
     def run_in_pool(self) -> Extraction:
         done = self.run()
+        referrer_policies(done.document)  # every page is asked for them
         done.document.html = ""  # decoding it again is quicker than sending it back
         return done

@@ -1,9 +1,8 @@
 """Recognises maintenance notices, challenges and the like by their words, in the main languages."""
 
 import re
-from functools import lru_cache
 
-from sitecrawler.page.document import Document
+from sitecrawler.page.document import Document, once_a_page
 
 _MOST_WORDS = 150
 _MOST_CHARACTERS = 1500
@@ -31,6 +30,14 @@ _CHALLENGE = re.compile(
 )
 # A bot challenge may say this, but so may a page that is closed to everyone.
 _DENIAL = re.compile(r"access denied|zugriff verweigert|accès refusé|acceso denegado")
+_SIGN_IN = (
+    r"(?:log|sign)[-_ ]?[io]n|anmeld(?:en|ung)|einloggen|connexion|se connecter|inloggen|accedi"
+    r"|iniciar[-_ ]sesi[oó]n|acceder|entrar|logga in|zaloguj(?: się)?|logowanie|giriş(?: yap)?"
+    r"|войти|вход|ログイン|登录|로그인"
+)
+SAYS_SIGN_IN = re.compile(
+    rf"(?<![a-z])(?:user|wp|do|member)?(?:{_SIGN_IN})(?![a-z])", re.IGNORECASE
+)
 _CONTROL = re.compile(r"<(?:form|button)\b", re.IGNORECASE)
 _PASSWORD_FIELD = re.compile(r"type\s*=\s*[\"']?password", re.IGNORECASE)
 _CHOICE = re.compile(
@@ -40,10 +47,12 @@ _CHOICE = re.compile(
 )
 
 
+@once_a_page
 def tells_of_downtime(page: Document) -> bool:
     return _says(_DOWNTIME, page) or is_titled(_DOWNTIME, page)
 
 
+@once_a_page
 def is_challenge(page: Document) -> bool:
     """Return whether a page reads like a test for robots, or a refusal that may be for them."""
     return page.word_count < 100 and (_says(_CHALLENGE, page) or _says(_DENIAL, page))
@@ -58,6 +67,7 @@ def is_built_like_a_challenge(page: Document) -> bool:
     return page.word_count < 100 and (page.has_scripts or has_a_control(page))
 
 
+@once_a_page
 def has_a_control(page: Document) -> bool:
     return bool(_CONTROL.search(page.html))
 
@@ -89,9 +99,4 @@ def _says(wording: re.Pattern[str], page: Document) -> bool:
         return False
     text = "\n".join([page.title, *page.blocks])
     is_short = len(text) < _MOST_CHARACTERS and text.count(" ") < _MOST_WORDS
-    return is_short and _is_found(wording, text)
-
-
-@lru_cache(maxsize=64)  # each page is checked twice
-def _is_found(wording: re.Pattern[str], text: str) -> bool:
-    return bool(wording.search(text.lower()))
+    return is_short and bool(wording.search(text.lower()))

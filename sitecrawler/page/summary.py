@@ -11,6 +11,7 @@ from sitecrawler.config.scope import site_of
 from sitecrawler.net.redirects import PERMANENT_STATUSES
 from sitecrawler.page.document import Document
 from sitecrawler.page.interstitials import fingerprint_of, interstitial_kind
+from sitecrawler.page.job import ParsedPage
 from sitecrawler.page.notices import asks_for_a_choice, is_challenge, is_empty, tells_of_downtime
 from sitecrawler.utils.urls import is_http, parse_url, without_target
 
@@ -158,15 +159,21 @@ class ResponseSummary:
         return cls(Form[dumped[0]], *dumped[1:])
 
 
+def notice_in(page: Document) -> Notice | None:
+    """Return the kind of notice that a page's words make it."""
+    if tells_of_downtime(page):
+        return Notice.DOWNTIME
+    return Notice.CHALLENGE if is_challenge(page) else None
+
+
+def read_notice(page: ParsedPage) -> None:
+    """Look for a notice, which every summary needs. It is a page task."""
+    notice_in(page.document)
+
+
 def summarize_page(url: str, page: Document) -> ResponseSummary:
     links = frozenset(page.links)
-    notice = None
-    if is_empty(page):
-        notice = Notice.EMPTY
-    elif tells_of_downtime(page):
-        notice = Notice.DOWNTIME
-    elif is_challenge(page):
-        notice = Notice.CHALLENGE
+    notice = Notice.EMPTY if is_empty(page) else notice_in(page)
     text = " ".join(page.blocks)
     form = Form.LONG_PAGE if len(text) > _LONGEST_NOTICE and not notice else Form.SHORT_PAGE
     summary = ResponseSummary(

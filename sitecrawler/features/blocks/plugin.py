@@ -28,9 +28,9 @@ from sitecrawler.net.meta import DOCUMENT, STOPPED
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.summaries import block_reason
 from sitecrawler.page.document import Document
-from sitecrawler.page.forms import SAYS_SIGN_IN
 from sitecrawler.page.interstitials import interstitial_named_by, leads_back
 from sitecrawler.page.notices import (
+    SAYS_SIGN_IN,
     asks_for_a_password,
     is_built_like_a_challenge,
     is_titled,

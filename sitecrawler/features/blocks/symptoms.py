@@ -10,7 +10,6 @@ from sitecrawler.features.blocks.refusals import is_page_control
 from sitecrawler.ledger.notes import SITES, notes_by_site
 from sitecrawler.ledger.records import Entry
 from sitecrawler.page.document import Document
-from sitecrawler.page.forms import SAYS_SIGN_IN
 from sitecrawler.page.interstitials import (
     CONSENT,
     SIGN_IN,
@@ -18,7 +17,13 @@ from sitecrawler.page.interstitials import (
     interstitial_named_by,
     leads_back,
 )
-from sitecrawler.page.notices import has_a_control, is_challenge, is_empty, tells_of_downtime
+from sitecrawler.page.notices import (
+    SAYS_SIGN_IN,
+    has_a_control,
+    is_challenge,
+    is_empty,
+    tells_of_downtime,
+)
 from sitecrawler.utils.urls import parse_url
 
 SYMPTOMS = "symptoms "  # begins the name of each run's note

@@ -22,7 +22,6 @@ fetches them again.
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field
 
@@ -187,22 +186,29 @@ class OutageDetector:
         self._sizes = {key: size for key, size in self._sizes.items() if key in frontier.leases}
         if not self._holding:
             return
-        open_leases = (entry for entry in frontier.leases.values() if entry.id not in finished)
-        leases = Counter(self._pacer.host(entry.url).origin for entry in open_leases)
         # Scrapy sends no more requests while too many bytes wait, so no good page would come.
         held = sum(response.size for state in self._holding.values() for response in state.waiters)
         behind = sum(size for key, size in self._sizes.items() if key in finished)
         is_full = held + behind > _MOST_BYTES
-        for origin, state in list(self._holding.items()):
+        for state in list(self._holding.values()):
             host, history = state.host, state.history
             if host.breaker.state is not State.CLOSED:
                 history.was_down()
                 history.decide(history.held, Decision.ACCEPT)
             elif not host.watch:
-                is_idle = leases[origin] <= len(state.waiters) and not frontier.discovered
+                is_idle = not (frontier.discovered or self._expects_more(state, finished))
                 if history.calls_for_probe(now, is_idle or is_full, self._pages, host.pace.spacing):
                     self._pacer.check(host)
             self._wake(state)
+
+    def _expects_more(self, state: _HostState, finished: Container[str]) -> bool:
+        """Return whether the host has a lease whose response is neither held nor finished with."""
+        held = {entry_id for entry_id, _ in state.waiters.values()}
+        return any(
+            self._pacer.host(entry.url) is state.host
+            for entry in self._frontier.leases.values()
+            if entry.id not in held and entry.id not in finished
+        )
 
     def close(self) -> None:
         self._is_closed = True

@@ -1,6 +1,7 @@
 """Checks whether each response is its URL's own, or what the whole host gives during an outage."""
 
 import time
+from collections.abc import Mapping
 
 from scrapy import Request
 from scrapy.http import Response
@@ -27,6 +28,7 @@ from sitecrawler.net.meta import (
 )
 from sitecrawler.net.retry import Failure
 from sitecrawler.net.summaries import summarize_response
+from sitecrawler.page.job import PageTask
 from sitecrawler.page.media import is_html
 from sitecrawler.page.summary import (
     PATIENCE,
@@ -34,6 +36,7 @@ from sitecrawler.page.summary import (
     Notice,
     ResponseSummary,
     is_respelling,
+    read_notice,
     summarize_error,
     summarize_page,
     summarize_redirect,
@@ -62,6 +65,9 @@ class OutagesPlugin(Plugin):
         if visit.is_page:
             return None
         return await self.vet_response(visit.entry, visit.request, visit.response)
+
+    def page_tasks(self) -> Mapping[str, PageTask]:
+        return {"notice": read_notice}
 
     async def on_page(self, visit: Visit, page: Page) -> results.Result | None:
         entry, request, response = visit.entry, visit.request, page.response

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Mapping
 from itertools import filterfalse
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from sitecrawler.net.probes import follow_redirects
 from sitecrawler.net.retry import Failure
 from sitecrawler.page.document import Document
 from sitecrawler.page.interstitials import interstitial_kind, interstitial_named_by
+from sitecrawler.page.job import PageTask
 from sitecrawler.page.summary import is_respelling
 from sitecrawler.utils.urls import parse_url
 
@@ -59,13 +61,16 @@ class Soft404Plugin(Plugin):
             if (result.status, to) == (hop["status"], its_own):
                 await self._mark(entry)
 
+    def page_tasks(self) -> Mapping[str, PageTask]:
+        return {"soft 404": rules.read_ahead}
+
     async def on_page(self, visit: Visit, page: Page) -> results.Result | None:
         entry, document = visit.entry, page.document
         entry.forget("soft_404")
         if not _may_be_missing(entry):
             return None
-        says_so = rules.says_not_found(entry.url, document)
-        is_suspect = says_so or self._is_unnamed(entry.url, document)
+        says_so = rules.says_not_found(document, entry.url)
+        is_suspect = says_so or (self._is_whole and rules.is_unnamed(document, entry.url))
         if not is_suspect or interstitial_kind(entry.url, document):
             return None
         above = self._missing_urls(entry.first_url)
@@ -83,10 +88,6 @@ class Soft404Plugin(Plugin):
             if missing.url != entry.url and _likeness(entry, document, missing):
                 await self._mark(entry)
         return None
-
-    def _is_unnamed(self, url: str, page: Document) -> bool:
-        may_be_an_error = self._is_whole and rules.is_short(page) and not rules.is_a_shell(page)
-        return may_be_an_error and not rules.shows_its_name(url, page)
 
     def _missing_urls(self, url: str) -> list[str]:
         """Return URLs that cannot exist and that the crawl may ask for, nearest the root first."""

@@ -6,7 +6,8 @@ from enum import IntEnum
 from itertools import islice
 from urllib.parse import unquote
 
-from sitecrawler.page.document import Document
+from sitecrawler.page.document import Document, once_a_page
+from sitecrawler.page.job import ParsedPage
 from sitecrawler.page.summary import names_a_page, plain_path
 from sitecrawler.utils.urls import parse_url, without_target
 
@@ -45,7 +46,8 @@ def is_short(page: Document) -> bool:
     return sum(map(len, page.blocks)) <= _LONGEST
 
 
-def says_not_found(url: str, page: Document) -> bool:
+@once_a_page
+def says_not_found(page: Document, url: str) -> bool:
     """Return whether the title, a first heading or the URL says so. Any text may use the words."""
     path, headlines = parse_url(url).path, _headlines(page)
     if _STATUS.search(path):  # it may be the page's own number, as in /items/404
@@ -55,7 +57,19 @@ def says_not_found(url: str, page: Document) -> bool:
     return has_the_status or any(map(_NOT_FOUND.search, [path, *headlines]))
 
 
-def shows_its_name(url: str, page: Document) -> bool:
+@once_a_page
+def is_unnamed(page: Document, url: str) -> bool:
+    """Return whether a page is short enough to be an error, and its title lacks its URL's name."""
+    return is_short(page) and not is_a_shell(page) and not _shows_its_name(url, page)
+
+
+def read_ahead(page: ParsedPage) -> None:
+    """Apply the rules that every page meets. It is a page task."""
+    if page.job.is_for_row and not says_not_found(page.document, page.job.entry_url):
+        is_unnamed(page.document, page.job.entry_url)
+
+
+def _shows_its_name(url: str, page: Document) -> bool:
     """Return whether the title has all words of a part of the URL's path. A front page has none."""
     path = unquote(plain_path(url)).removesuffix(parse_url(url).extension.lower())
     title = set(_WORD.findall(without_target(page.title, url).lower()))

@@ -14,7 +14,7 @@ from sitecrawler.features.traps.memory import Memory, Source, fingerprint
 from sitecrawler.features.traps.names import is_on_the_site
 from sitecrawler.features.traps.noise import Noise, steady_part
 from sitecrawler.features.traps.novelty import Novelty
-from sitecrawler.features.traps.runs import Runs
+from sitecrawler.features.traps.runs import PreparedRuns, Runs
 from sitecrawler.features.traps.shapes import HASH, shape_of
 from sitecrawler.ledger.link_context import LinkContext
 from sitecrawler.page.clocks import without_clocks
@@ -39,7 +39,7 @@ class FetchedPage:
     referrer: str = ""
     depth: int = 0
     is_start: bool = False
-    runs: Runs | None = None  # if the pool has made them
+    prepared: PreparedRuns | None = None  # if the pool has made them
     is_static: bool = False  # it came with ETag and Last-Modified, as a static file does
     further_labels: Sequence[str] = ()  # if it was read from the ledger: see `further_labels_of`
 
@@ -145,7 +145,11 @@ class Evidence:
         """Measure the page's novelty, leaving out this noise."""
         page, document = self.page, self.page.document
         self.steady = steady_part(document, noise)
-        self._blocks = self._shown = without_clocks(self.steady.blocks, page.at)
+        blocks, prepared = self.steady.blocks, page.prepared
+        if prepared and prepared.fits(blocks, page.at):
+            self._blocks = self._shown = prepared.runs.source
+        else:
+            self._blocks = self._shown = without_clocks(blocks, page.at)
         if self.shape.date:
             self._blocks = without_days(self._blocks[: tuning.MOST_BLOCKS])
         # Under a growing path or a session's prefix, one relative src names ever new URLs.
@@ -154,11 +158,12 @@ class Evidence:
             document.pictures[key] if drifts and not _is_rooted(document.pictures[key]) else key
             for key in self.steady.pictures
         ]
-        self._pictures = sorted(without_clocks(pictures, page.at))
+        self._pictures = sorted(without_clocks(pictures, page.at)) if pictures else []
         # "Editing Penguins" says no more than the link from Penguins did.
         base = "view" in page.context and self._fetched(page.referrer)
         echoed = base.title if base and self.is_recurring_view else ""
-        made_of, runs = (page.url, document.title, echoed, bool(self.shape.date)), page.runs
+        made_of = page.url, document.title, echoed, bool(self.shape.date)
+        runs = prepared.runs if prepared else None
         if not (runs and runs.source is self._blocks and runs.mask.made_of == made_of):
             runs = Runs(self._blocks, Masker(*made_of))
         self._runs, self._mask = runs, runs.mask

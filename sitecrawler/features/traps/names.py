@@ -7,18 +7,18 @@ URL; with the fewest parameters; nearest the start; and last the one with the sh
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import islice, takewhile
 from typing import Any, TypedDict, TypeVar
 from urllib.parse import unquote
 
-from sitecrawler.features.traps.shapes import FILE_ENDINGS, Shape, shape_of
+from sitecrawler.features.traps.shapes import FILE_ENDINGS, shape_of
 from sitecrawler.ledger.records import Link
 from sitecrawler.page.document import Document
 from sitecrawler.utils.url_keys import url_id
 from sitecrawler.utils.urls import is_http, parse_url
 
 _TITLE_PARTS = re.compile(r"\s[-–—|·»/]\s|:\s|[/\[\]()]")
-_NO_NAME = re.compile(r"(?:^(?:index|default))?(?:\.[a-z]{2,5})?$")
 _WORDS = re.compile(r"\d+|[^\W\d_]+")
 _NO_LETTERS = re.compile(r"[\W_]+")
 # Below this depth, the path by which a page is first found depends on the order of responses.
@@ -66,7 +66,7 @@ class Names:
                 called[link_id] = None
             shape = shape_of(url)
             if link_id not in self._responded:
-                namesakes = self._by_name.setdefault(_name_in(shape), {})
+                namesakes = self._by_name.setdefault(shape.name, {})
                 if len(namesakes) < _URLS_A_NAME:
                     namesakes[link_id] = len(shape.segments)
         for table in (self._seen, self._by_label, self._by_name, self._responded):
@@ -93,14 +93,14 @@ class Names:
 
     def note_response(self, page_id: str, url: str) -> None:
         self._responded[page_id] = None
-        self._by_name.get(_name_in(shape_of(url)), {}).pop(page_id, None)
+        self._by_name.get(shape_of(url).name, {}).pop(page_id, None)
 
     def claim(self, page_id: str, url: str, document: Document) -> Claim:
         shape, parts = shape_of(url), _TITLE_PARTS.split(document.title)[:_MOST_PARTS]
         titles = list(dict.fromkeys(filter(None, map(_plain, [document.title, *parts]))))
         named = (document.canonical, document.default_translation)
         language = document.language.lower()
-        by_title = _plain(_name_in(shape)) in titles or self._is_linked_by_title(page_id, titles)
+        by_title = _plain(shape.name) in titles or self._is_linked_by_title(page_id, titles)
         return Claim(
             titles=titles,
             by_title=by_title,
@@ -147,8 +147,7 @@ class Names:
     def has_namesake(self, url: str) -> bool:
         """Return whether a URL with the same last name, and no deeper, is still to be fetched."""
         shape = shape_of(url)
-        name = _name_in(shape)
-        sizes = self._by_name.get(name, {}).values() if name else ()
+        sizes = self._by_name.get(shape.name, {}).values() if shape.name else ()
         return any(size <= len(shape.segments) for size in sizes)
 
 
@@ -164,14 +163,7 @@ def _may_be_alias(url: str, claim: Claim) -> bool:
     return url.endswith(FILE_ENDINGS) or not (is_told or len(title) < _SHORT_TITLE)
 
 
-def _name_in(shape: Shape) -> str:
-    """Return "intro" for /a/intro.html, /b/intro/ and /b/intro/index.html, and "" for a query."""
-    if shape.pairs:
-        return ""
-    names = (_NO_NAME.sub("", segment.lower(), 1) for segment in reversed(shape.segments))
-    return next(filter(None, names), "")
-
-
+@lru_cache(maxsize=4096)
 def _plain(text: str) -> str:
     return _NO_LETTERS.sub("", unquote(text).lower())[:80]
 

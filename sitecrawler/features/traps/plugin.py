@@ -21,14 +21,12 @@ from sitecrawler.features.traps.judgement import Judgement
 from sitecrawler.features.traps.learner import TrapLearner
 from sitecrawler.features.traps.noise import note_places
 from sitecrawler.features.traps.review import TrapReview, VariantReview
-from sitecrawler.features.traps.runs import RUNS, runs_of
+from sitecrawler.features.traps.runs import FURTHER_LABELS, RUNS, further_labels_of, runs_of
 from sitecrawler.features.traps.shapes import Shape
 from sitecrawler.features.traps.shared_learner import SharedLearner
 from sitecrawler.features.traps.stored_pages import (
-    FURTHER_LABELS,
     StoredPages,
     as_fetched,
-    further_labels_of,
     note_near_duplicate,
 )
 from sitecrawler.features.traps.variants import may_be_proved

@@ -19,6 +19,7 @@ _NUMBERS = re.compile(r"(\d+)")
 HASH = re.compile(r"(?<![^\W_])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}(?![^\W_])")
 _NO_DIGITS = ascii_letters + "-_.%+"
 _SEPARATOR = re.compile(r"[,|/]|%2C|%7C")
+_NO_NAME = re.compile(r"(?:^(?:index|default))?(?:\.[a-z]{2,5})?$")
 _PLACES = [f"/{place}" for place in range(SEGMENTS_SHOWN)]
 
 
@@ -40,16 +41,13 @@ class Shape:
     item: int  # the fingerprint of a link to it
     frame: str  # the key without its numbers
     counts: tuple[int, ...]  # the numbers that `frame` leaves out
+    choices: int  # how many things the query chooses. ?colour=red,blue is two
+    name: str  # "intro" for /a/intro.html, /b/intro/ and /b/intro/index.html, and "" for a query
 
     @property
     def values(self) -> list[tuple[str, str]]:
         """The URL's values, each with its part: "/N" for a segment, or "?name"."""
         return _values(self.segments, self.pairs)
-
-    @property
-    def choices(self) -> int:
-        """How many things the query chooses. ?colour=red,blue is two."""
-        return len(self.pairs) + len(_SEPARATOR.findall("".join(self.pairs)))
 
     @property
     def cost(self) -> float:
@@ -105,6 +103,8 @@ def shape_of(url: str) -> Shape:
         item=fingerprint("link " + key),
         frame="\0".join(pieces[::2]),
         counts=tuple([int(each[:18]) for each in pieces[1::2]]),
+        choices=len(pairs) + len(_SEPARATOR.findall("".join(pairs))) if pairs else 0,
+        name="" if pairs else _last_name(segments),
     )
 
 
@@ -113,6 +113,13 @@ def stride(page: Shape, link: Shape) -> int | None:
     if page.frame != link.frame:
         return None
     return max(map(abs, map(sub, page.counts, link.counts)), default=0)
+
+
+def _last_name(segments: Sequence[str]) -> str:
+    for segment in reversed(segments):
+        if name := _NO_NAME.sub("", segment.lower(), 1):
+            return name
+    return ""
 
 
 def _values(segments: Sequence[str], pairs: Sequence[str]) -> list[tuple[str, str]]:

@@ -7,19 +7,15 @@ from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.features.traps.evidence import FetchedPage
 from sitecrawler.features.traps.judgement import Judgement
 from sitecrawler.features.traps.learner import TrapLearner
-from sitecrawler.features.traps.runs import RUNS, Runs
+from sitecrawler.features.traps.runs import FURTHER_LABELS, RUNS, PreparedRuns
 from sitecrawler.features.traps.shared_learner import SharedLearner
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.packing import unpack_links
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Content, Entry, Outcome
 from sitecrawler.page.document import Document
-from sitecrawler.page.job import Extraction, ParsedPage
-from sitecrawler.page.nodes import link_text
-from sitecrawler.page.places import leaves_the_page
+from sitecrawler.page.job import Extraction
 from sitecrawler.utils.url_keys import url_id
-
-FURTHER_LABELS = "further labels"  # the name of the page task
 
 _NO_PAGES = (Outcome.DUPLICATE, Outcome.SITEMAP, Outcome.DEAD, Outcome.SKIPPED)
 
@@ -57,20 +53,8 @@ class StoredPages:
         return learner.judge(page)
 
 
-def further_labels_of(page: ParsedPage) -> list[str]:
-    """Return the link texts that a `Document` lacks, as it keeps only the first for each URL.
-
-    It is a page task, and works only on a stored page, since only a proof needs them.
-    """
-    if not page.job.was_parsed:
-        return []
-    nodes = page.tree.written().css("a[href]")
-    labels = {link_text(each) for each in nodes if leaves_the_page(each.attrs.get("href") or "")}
-    return sorted(labels - {"", *page.document.links.values()})
-
-
 def as_fetched(
-    entry: Entry, document: Document, links: Sequence[str], runs: Runs | None
+    entry: Entry, document: Document, links: Sequence[str], runs: PreparedRuns | None
 ) -> FetchedPage:
     is_static = entry.facts.get("validators", {}).keys() >= {"ETag", "Last-Modified"}
     return FetchedPage(
@@ -83,7 +67,7 @@ def as_fetched(
         referrer=entry.referrer,
         depth=entry.depth,
         is_start=entry.is_start,
-        runs=runs,
+        prepared=runs,
         is_static=is_static,
     )
 

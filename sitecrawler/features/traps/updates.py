@@ -5,6 +5,7 @@ import struct
 from typing import Any
 
 from sitecrawler.ledger.formats import upgrade_trap_update
+from sitecrawler.ledger.packing import to_json
 
 # Raise this when fingerprints or budgets change their meaning. Older updates are then ignored.
 VERSION = 3
@@ -13,7 +14,7 @@ _MARK = b"traps %d\n" % VERSION
 
 def pack(header: Any, tables: list[list[int]]) -> bytes:
     """Return the version mark, a line of JSON, and then the tables of 64-bit numbers."""
-    head = json.dumps([header, list(map(len, tables))], separators=(",", ":")).encode()
+    head = to_json([header, list(map(len, tables))]).encode()
     numbers = (struct.pack(f"<{len(table)}Q", *table) for table in tables)
     return b"".join([_MARK, head, b"\n", *numbers])
 
