@@ -96,7 +96,7 @@ def proof_against(
     `row` is the page of the feed that it is most like, and `trap` the trap that it belongs to.
     """
     shown, others = (_Shown.on(page.page, noise), _Shown.on(row, noise)) if row else (None, None)
-    if row and shown and others:
+    if row and shown and others and not _is_an_alias(row, page):
         if shown == others:
             return Proof(Reason.SAME_PAGE, "it has the same title, text and pictures")
         if _is_canonical(row, page) and _adds_no_content(page, shown, others):
@@ -128,6 +128,16 @@ def proof_by_fingerprints(page: Judgement, row_id: str) -> Proof | None:
         "turn" in page.page.context or len(page.new_links & page.outward) > tuning.BREADCRUMBS
     )
     return _BY_CANONICAL if is_declared and adds_nothing and not is_paged else None
+
+
+def _is_an_alias(row: FetchedPage, page: Judgement) -> bool:
+    """Return whether the row is only a name that moves on, as /commit/latest is.
+
+    The site lists the page under the id in its title, which the row's URL lacks.
+    """
+    ids = [each[:7] for each in page.shape.hashes if each[:7] in page.page.document.title]
+    is_listed = page.link_class is LinkClass.LISTED and not page.canonical
+    return is_listed and not page.shape.pairs and any(each not in row.url for each in ids)
 
 
 def _is_canonical(row: FetchedPage, page: Judgement) -> bool:

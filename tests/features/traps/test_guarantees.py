@@ -223,3 +223,16 @@ def test_pages_whose_links_differ_only_in_number_are_two():
         for n, name in [(1, "a"), (2, "b")]
     }
     assert len(Simulation(site).crawl()) == 3
+
+
+@pytest.mark.parametrize("order", range(3))
+def test_a_listed_permalink_is_a_row_beside_its_moving_alias(order):
+    minutes, permalink = count(5), "/commit/ed3a9cc092eede53"
+
+    def site(hit):
+        if hit.path == "/":
+            return page("Home", permalink, "/commit/latest")
+        age = f"<p>{next(minutes)} minutes ago</p>"
+        return page("Commit ed3a9cc092", body=age) if hit.path.startswith("/commit/") else None
+
+    assert permalink in paths_of(Simulation(site, order).crawl())
