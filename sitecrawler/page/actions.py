@@ -107,8 +107,7 @@ _LONGEST_CHOICE = 2  # of a value that is no token, such as a language
 def acts(url: str, text: str = "") -> bool:
     """Return whether the link acts, going by the words of its address and of its text."""
     phrase = _phrase_of(text) if text else ""
-    after_host = url.split("/", 3)[-1]  # quicker than `parse_url`, and every link passes here
-    if phrase not in _ANY_TEXT and not _HINT.search(_normalized(unquote(after_host))):
+    if phrase not in _ANY_TEXT and not _has_a_hint(url):
         return False
     address = _Address(url)
     if not address.segments and not address.pairs:  # a script's link, which may have any text
@@ -145,7 +144,6 @@ def says_sign_out(text: str) -> bool:
     return may_act(text) and _phrase_of(text) in _SIGN_OUT
 
 
-@lru_cache(maxsize=4096)
 def may_act(text: str) -> bool:
     """Return whether a link's text is an action's. This is a quick test before `acts`."""
     return len(text) <= _LONGEST_PHRASE and _phrase_of(text) in _ANY_TEXT
@@ -159,6 +157,13 @@ def followed_actions(setting: str) -> str | None:
     return "" if value.lower() in ("1", "true", "yes", "on") else re.compile(value).pattern
 
 
+@lru_cache(maxsize=4096)  # a new link is asked about twice
+def _has_a_hint(url: str) -> bool:
+    after_host = url.split("/", 3)[-1]  # quicker than `parse_url`, and every link passes here
+    return bool(_HINT.search(_normalized(unquote(after_host))))
+
+
+@lru_cache(maxsize=4096)
 def _phrase_of(text: str) -> str:
     """Return the text normalized, without the name in "Log out (ann)" or "Not Ann? Log out"."""
     return _normalized(re.sub(r"^.*\?(?=.*\w)|[(\[]\s*\S+\s*[)\]]\s*$", "", text))

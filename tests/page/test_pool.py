@@ -107,6 +107,16 @@ def test_ctrl_c_does_not_reach_a_process_that_is_starting(serve, crawl):
     assert process.result().code == 0
 
 
+@needs_cores
+def test_the_pool_imports_neither_scrapy_nor_the_http_client(serve, crawl):
+    server = serve(long_pages(200), stall_after=190)
+    process = crawl.start(server.url, content="markdown", check="fragments")
+    with server.stalled():
+        loaded = " ".join(file.path for each in pool_of(process) for file in each.memory_maps())
+    assert "selectolax" in loaded and not re.search("aiohttp|zope|cryptography", loaded)
+    assert process.result().code == 0
+
+
 def test_a_selector_that_fails_in_the_pool_is_named(serve, crawl):
     def site(hit):
         reply = long_pages(100)(hit)

@@ -1,5 +1,7 @@
 """Decides what a fetched page is, whether it is real, and whether it was worth its request."""
 
+from functools import cached_property
+
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.budgets import Budgets, Finding
 from sitecrawler.features.traps.evidence import Evidence, FetchedPage
@@ -22,7 +24,6 @@ class Judgement(Evidence):
         context, novelty = page.context, self.novelty
         self._is_self_made = self.link_class is LinkClass.SELF_MADE
         self._is_tab = self.is_recurring_view or "tab" in context
-        self._lists_more = bool(self.new_links & self.outward)
         # A view is another way to look at a page: a tab, a filter or a revision.
         self.is_view = self._is_tab or self.is_at_a_revision
         self.is_view |= "filter" in context or bool(context.get("turn"))
@@ -44,6 +45,10 @@ class Judgement(Evidence):
         is_paged = context.get("turn") == 0 or ("continues" in context and self._lists_more)
         self.has_own_list = (is_paged or not novelty.has_prose) and self._has_own_list()
         self.is_part_of_a_list = is_paged and self.has_own_list
+
+    @cached_property
+    def _lists_more(self) -> bool:
+        return bool(self.new_links and self.new_links & self.outward)
 
     def _finding(self) -> Finding:
         novelty = self.novelty

@@ -19,6 +19,8 @@ Parts = dict[str, bool]
 
 def suspect_parts(page: Shape, own_parts: Parts, links: Mapping[str, Shape]) -> dict[str, Parts]:
     """Return, by link, the parts that may be a session id."""
+    if not (own_parts or any(link.opaque for link in links.values())):
+        return {}
     # Where this page's own URL had a stamp, a value as long is a token whatever it looks like.
     own = page.values
     if lengths := {(part, len(value)) for part, value in own if own_parts.get(part)}:
