@@ -176,7 +176,8 @@ def test_every_private_part_of_a_library_that_we_touch_is_listed():
         for name in imports_of(path)
         if "._" in name and not name.startswith("sitecrawler")
     }
-    listed = (ROOT / "docs/development.md").read_text()
+    packages = (ast.get_docstring(ast.parse(x.read_text())) for x in SOURCE.glob("*/__init__.py"))
+    listed = "".join(text.partition("Private parts of libraries")[2] for text in packages)
     assert touched and {name for name in touched | imported if name not in listed} == set()
 
 

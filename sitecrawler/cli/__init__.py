@@ -5,6 +5,11 @@ the settings of the user's project, or with ours where there is none. The comman
 `sitecrawler.commands`, and their base classes are here: `crawling` for those that run the spider,
 and `reading` for those that read a stored crawl. `flags` turns the options table into argparse
 arguments. `child` runs a crawl in a subprocess for the Python API.
+
+Private parts of libraries, and what each is for:
+
+- `command.py`: the `error` of a command's parser, which is replaced, for refusals in one line with
+  no password in them.
 """
 
 import gc

@@ -4,6 +4,11 @@ A feature's `__init__.py` declares it as a `Feature`, and its `plugin.py` takes 
 through the hooks of `core.plugin.Plugin`. Its `report.py` adds to what is said of a stored crawl,
 through the methods of `output.reporter.Reporter`. To remove a feature, delete its folder and its
 line here.
+
+`facts.py` declares the keys that a feature stores in `entry.facts`. Nothing but `__init__.py` is
+imported while a feature is off, and it imports another only if it names it in `needs`. Hooks are
+called in the order of the list here. To read a page's tree, use the hook `page_tasks`, since a page
+is parsed only once.
 """
 
 # Each hook is called on the plug-ins in this order, so the order is behaviour.
