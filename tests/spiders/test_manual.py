@@ -16,8 +16,7 @@ from fixtures.server import Reply, redirect
 from fixtures.services import ROOT
 
 MANUAL = "".join(
-    (ROOT / f"docs/{name}.md").read_text()
-    for name in ("extending", "project", "python", "sections")
+    (ROOT / f"docs/{name}.md").read_text() for name in ("extending", "python", "content")
 )
 FOUND = re.findall(r"```python\n# ([\w/]+)\.py\n(.*?)```\n\n```sh\n(.*?)```", MANUAL, re.DOTALL)
 EXAMPLES = {name: (source, command) for name, source, command in FOUND}
