@@ -8,9 +8,4 @@ their results can be pickled, so that `pool` can run them in other processes.
 `scan.py` extracts the links, `file_types.py` says which files are documents, and `notices.py` and
 `interstitials.py` recognize a challenge, a notice or a consent page. A column for `fields` is a
 line in `metadata.py`, and one for every feed a line in `sitecrawler/items.py`.
-
-Private parts of libraries, and what each is for:
-
-- `workers.py`: `ProcessPoolExecutor`'s `_processes`, and its `_result_queue` and `_call_queue` with
-  their `_writer` and `_reader`, to end a stuck process and outlive one that dies in mid-message.
 """
