@@ -17,7 +17,7 @@ from sitecrawler.page.nodes import body_text, enclosing, runs_in, squeeze
 from sitecrawler.page.pictures import picture_key
 from sitecrawler.page.refresh import Refresh, meta_refresh
 from sitecrawler.page.scan import MOST_TEXT_READ, SCANNED, Scan, target_in
-from sitecrawler.page.tree import PageTree, as_shown, html_of
+from sitecrawler.page.tree import PageTree, html_of
 from sitecrawler.utils.urls import Resolver, is_http, parse_url, resolve
 
 _LONGEST_NON_LINK = 500  # a data: URL may hold a whole file
@@ -78,12 +78,13 @@ def parse_document(
 ) -> Document:
     """Parse a page in this process, with no limit on time. A crawl has `crawl.parser` for this."""
     html, codec = html_of(body, content_type, url)
-    refuse_if_too_nested(html, max_nesting)
-    return document_of(PageTree(html, max_nesting), url, codec, next_selector, keeps_routes)
+    page = PageTree(html, max_nesting)
+    refuse_if_too_nested(page, max_nesting)
+    return document_of(page, url, codec, next_selector, keeps_routes)
 
 
-def refuse_if_too_nested(html: str, max_nesting: int) -> None:
-    if nests_too_deep(as_shown(html), max_nesting):
+def refuse_if_too_nested(page: PageTree, max_nesting: int) -> None:
+    if nests_too_deep(page.shown_html, max_nesting):
         raise TooNestedError(f"its tags nest deeper than {max_nesting:,}, or cost as much to parse")
 
 

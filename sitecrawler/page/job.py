@@ -83,9 +83,9 @@ class Job(NamedTuple):
 
     def run(self) -> Extraction:
         html, codec = html_of(self.body, self.content_type, self.url)
-        if not self.was_parsed:
-            refuse_if_too_nested(html, self.max_nesting)
         tree = PageTree(html, self.max_nesting)
+        if not self.was_parsed:
+            refuse_if_too_nested(tree, self.max_nesting)
         document = document_of(tree, self.url, codec, self.next_selector, self.keeps_routes)
         page = ParsedPage(tree, document, self)
         done = Extraction(document, {name: task(page) for name, task in self.tasks})

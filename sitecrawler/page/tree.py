@@ -7,7 +7,10 @@ templates.
 """
 
 import re
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from functools import cached_property
+from typing import Any
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
@@ -20,6 +23,18 @@ _TEMPLATE_TAG = re.compile(r"<(/?)template(?=([\s>][^<>]*))")
 _LEAST_TREE = 100_000_000
 _TREE_BYTES_A_CHARACTER = 100
 _LARGEST_TREE = 1_000_000_000
+
+
+def _for_nodes(insert: Any) -> Callable[[LexborNode, LexborNode, bool], None]:
+    """Return the variant of a fused Cython method for a node. Choosing it is most of a call."""
+    variant: Callable[..., None] = insert
+    with suppress(TypeError, KeyError):  # another version of selectolax may have no variants
+        variant = insert["LexborNode"]
+    return variant
+
+
+_insert_before = _for_nodes(LexborNode.insert_before)
+_insert_child = _for_nodes(LexborNode.insert_child)
 
 
 class PageTree:
@@ -36,9 +51,13 @@ class PageTree:
         # Each edited node with the next sibling that it had or, if it had none, its parent.
         self._edits: list[tuple[LexborNode, LexborNode | None, LexborNode | None]] = []
 
+    @cached_property
+    def shown_html(self) -> str:
+        return _as_shown(self.html)
+
     def shown(self) -> LexborHTMLParser:
         """Return the unedited tree, with the content of its shadow roots."""
-        return self._unedited(as_shown(self.html))
+        return self._unedited(self.shown_html)
 
     def written(self) -> LexborHTMLParser:
         """Return the unedited tree, with shadow roots as templates.
@@ -77,9 +96,9 @@ class PageTree:
         while self._edits:
             node, sibling, parent = self._edits.pop()
             if sibling:
-                sibling.insert_before(node, move=True)
+                _insert_before(sibling, node, True)
             elif parent:
-                parent.insert_child(node, move=True)
+                _insert_child(parent, node, True)
             else:
                 node.decompose(recursive=False)
         is_as_written = html == self.html
@@ -97,7 +116,7 @@ def html_of(body: bytes, content_type: str, url: str) -> tuple[str, str]:
     return html, codec
 
 
-def as_shown(html: str) -> str:
+def _as_shown(html: str) -> str:
     """Rename shadow roots' templates, whose content a browser shows and a parser leaves out."""
     if "shadowroot" not in html:
         return html
