@@ -28,10 +28,13 @@ _FORMATTING = frozenset({"a", *_STYLES.split("|")})
 _STRETCH = 20_000
 _TAG_NAME = re.compile(r"<(/?[a-z][^\s/<>]*+)")
 _ATTRIBUTE = r'(?:\s++(?:[^\s<>"]++|"[^"<>]*+")*+)'
+# The rest of a tag with a few short attributes, which is quick to rule out.
+_ORDINARY = r'(?: [a-z]{1,20}+="[^"]{0,400}+"){1,4}+>'
 # Matches an <a> with many or long attributes. Also matches a formatting element, unless it has
 # few attributes and is closed before another of its name opens.
 _LEFT_OPEN = re.compile(
-    rf"<(?=[abcefinstuABCEFINSTU])(?!span)(?:[aA](?=\s[^<>]{{48}})(?:{_ATTRIBUTE}{{24}}|[^<>]{{2000}})"
+    rf"<(?=[abcefinstuABCEFINSTU])(?!span)"
+    rf"(?:[aA](?!{_ORDINARY})(?=\s[^<>]{{48}})(?:{_ATTRIBUTE}{{24}}|[^<>]{{2000}})"
     rf"|(?P<name>(?i:{_STYLES}))(?=[\s>])"
     rf"(?!(?![^<>]{{1000}}){_ATTRIBUTE}{{0,8}}+>(?:[^<]*+<(?!/?(?P=name)[\s>])){{0,200}}+"
     r"[^<]*+</(?P=name)[\s>])(?P<rest>[^<>]*+))"
@@ -122,10 +125,9 @@ def _may_be_costly(html: str, tags: int, most_bytes: int) -> bool:
         open_bytes += _NODE_BYTES * (2 + rest.count(" ")) + len(rest)
         if open_bytes * tags > most_bytes:
             return True
-    # A very long tag leaves a stretch with no "<" in it. So do scripts, hence the second test.
-    starts = range(0, len(html) - _STRETCH // 2, _STRETCH // 2)
-    has_gap = any(html.find("<", start, start + _STRETCH // 2) < 0 for start in starts)
-    return has_gap and len(html) > 50_000 and bool(_LONG_TAG.search(html))
+    # A tag that is longer than a stretch is the last to begin in its own.
+    lasts = (html.rfind("<", start, start + _STRETCH) for start in range(0, len(html), _STRETCH))
+    return len(html) > 50_000 and any(_LONG_TAG.match(html, last) for last in lasts)
 
 
 def _attributes(rest: str) -> int:
