@@ -5,7 +5,7 @@ too, with its arguments for its parameters.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import quote
@@ -30,10 +30,13 @@ _TERM = re.compile(
     r"|(?P<name>(?:[\w$.]|\[[^\[\]]*+\]|\([^()]*+\))++))(?(escaped)\s*+\))[ \t]*+"
 )
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))")
+# Each form begins with a literal, which is quick to find in a long script. So the name to which a
+# function is assigned is read afterwards, backwards from the "=".
 _DEFINITION = re.compile(
-    rf"\bfunction\s++({_NAME})\s*+\(([^()]*+)\)\s*+\{{"
-    rf"|(?<![\w$])({_NAME})\s*+=\s*+(?:function\s*+)?\(([^()]*+)\)\s*+(?:=>\s*+)?\{{"
+    rf"function(?<!\wfunction)\s++({_NAME})\s*+\(([^()]*+)\)\s*+\{{"
+    r"|=\s*+(?:function\s*+)?\(([^()]*+)\)\s*+(?:=>\s*+)?\{"
 )
+_REVERSED_NAME = re.compile(r"\s*+([\w$]++)(?<=[A-Za-z_$])")
 _BRACE = re.compile(rf"{_STRING}|[{{}}]")
 _SENDS = re.compile(r"[cC]onfirm|\b(?:fetch|ajax|post|submit|sendBeacon|XMLHttpRequest)\b")
 # The name of a function that is defined elsewhere is all that tells what it does.
@@ -107,7 +110,7 @@ class Handlers:
         is_a_move = _NAMES_A_MOVE.search(words := words_of(name))
         before = len(effect.targets)
         if calls and (head := self._functions.get(name)):
-            parameters = map(str.strip, (head[2] or head[4] or "").split(",", len(values)))
+            parameters = map(str.strip, (head[2] or head[3] or "").split(",", len(values)))
             code = head.string[head.end() : head.end() + _LONGEST_CODE]
             given = {k: v for k, v in zip(parameters, values, strict=False) if v is not None}
             chosen = {VALUE: names[VALUE]} if VALUE in names else {}
@@ -127,8 +130,17 @@ class Handlers:
     @cached_property
     def _functions(self) -> dict[str, re.Match[str]]:
         """The head of each function that the page's own scripts define."""
-        heads = (found for script in self._scripts() for found in _DEFINITION.finditer(script))
-        return {found[1] or found[3]: found for found in heads}
+        return {name: head for script in self._scripts() for name, head in _definitions(script)}
+
+
+def _definitions(script: str) -> Iterator[tuple[str, re.Match[str]]]:
+    end = 0
+    for head in _DEFINITION.finditer(script):
+        if head[1]:
+            yield head[1], head
+        elif assigned := _REVERSED_NAME.match(script[end : head.start()][::-1]):
+            yield assigned[1][::-1], head
+        end = head.end()
 
 
 def _block(code: str) -> str:
