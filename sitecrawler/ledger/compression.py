@@ -47,7 +47,7 @@ def decompress(data: bytes) -> bytes:
 
 
 def html_record(base: str, html: str) -> bytes:
-    return f"{base}\n{html}".encode()
+    return base.encode() + b"\n" + html.encode()
 
 
 def pack_html(base: str, html: str) -> bytes:

@@ -56,7 +56,7 @@ def runs_in(tree: LexborHTMLParser) -> list[str]:
 
 
 def body_text(tree: LexborHTMLParser) -> str:
-    return tree.body.text(separator=_RUN_END) if tree.body else ""
+    return tree.body.text(separator=_RUN_END, skip_empty=True) if tree.body else ""
 
 
 def enclosing(node: LexborNode, tag: str) -> LexborNode | None:

@@ -30,9 +30,10 @@ from sitecrawler.utils.urls import Resolver, route_in
 _SHOWN = EMBEDDED | {"svg", "input"}
 _NO_PLACEHOLDERS = {"html", "body", "a", "link", "meta", "script", "style", "input", "img", "svg"}
 _BACKGROUNDS = frozenset({"style", *LAZY_BACKGROUNDS})
-# One query, since each walks the whole tree.
-SCANNED = ":is(a[href],area,link,meta,base,title,script,style,textarea,[hidden],{},[{}])".format(
-    ",".join([*sorted(_SHOWN), *PLACEHOLDERS]), "],[".join(sorted(_BACKGROUNDS))
+_TAGS = _SHOWN | {"area", "link", "meta", "base", "title", "script", "style", "textarea"}
+# One query, since each walks the whole tree. The commonest elements are spared the list of tags.
+SCANNED = ":is(a[href],:not(span,a,div,li,code,p,td):is({}),{},[hidden],[{}])".format(
+    ",".join(sorted(_TAGS)), ",".join(PLACEHOLDERS), "],[".join(sorted(_BACKGROUNDS))
 )
 _NOTABLE_ATTRIBUTES = ACTING_ATTRIBUTES | _BACKGROUNDS | {"hidden", "hreflang"}
 MOST_TEXT_READ = 200_000_000
@@ -125,9 +126,10 @@ class Scan:
         if is_hidden(attributes):
             if tag not in ("html", "body") and len(self._text_in(node).strip()) <= _LONGEST_TOKEN:
                 self.unseen[node.mem_id] = node
-        elif tag in _SHOWN or not _BACKGROUNDS.isdisjoint(attributes):
+            return
+        if tag in _SHOWN or not _BACKGROUNDS.isdisjoint(attributes):
             self._add_shown(node, attributes)
-        if attributes and tag and tag not in _NO_PLACEHOLDERS and not is_hidden(attributes):
+        if attributes and tag and tag not in _NO_PLACEHOLDERS:
             self.embeds.update(dict.fromkeys(named_embeds(tag, attributes)))
 
     def acting_links(self, absolute: Resolver) -> set[str]:

@@ -180,6 +180,7 @@ class Resolver:
         path = url.without_fragment.partition("?")[0]
         self._folder = path[: path.rindex("/") + 1]
         self._root = url.origin + "/"
+        self._own: dict[str, str | None] = {}  # the hrefs that no other page shares
 
     def each(self, hrefs: Iterable[str]) -> list[str | None]:
         """Resolve many hrefs. This is quicker than single calls if they begin with a slash."""
@@ -196,7 +197,9 @@ class Resolver:
             return _rooted(self._root, self._codec, self._keeps_routes)(href)
         # "http:" and "http:?x" are relative to the page itself, like "" and "?x".
         if first in "?#" or ":" in href:
-            return resolve(self._base, href, self._codec, self._keeps_routes)
+            if href not in self._own:
+                self._own[href] = resolve(self._base, href, self._codec, self._keeps_routes)
+            return self._own[href]
         return _resolve_cached(self._folder, href, self._codec, self._keeps_routes)
 
 
