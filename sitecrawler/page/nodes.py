@@ -1,7 +1,7 @@
 """Reads single elements: their text, and whether they are hidden or marked as actions."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -16,6 +16,11 @@ _VERBS = frozenset(
 ACTING_ATTRIBUTES = _VERBS | {*_METHODS, "onclick"}
 LONGEST_LINK_TEXT = 200
 _RUN_END = "\x1f"  # white space to str.split, and in no ordinary text
+
+
+def of_rare_tags(tags: Iterable[str]) -> str:
+    """Return a selector for many rare tags, which rules out the commonest elements first."""
+    return f":not(span,a,div,li,code,p,td):is({','.join(sorted(tags))})"
 
 
 def is_hidden(attributes: Mapping[str, str | None]) -> bool:

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 from sitecrawler.ledger.references import Kind, Reference, References
 from sitecrawler.page.directives import Declared, header_links
 from sitecrawler.page.media import is_converted
-from sitecrawler.page.nodes import is_marked_as_acting, link_text, squeeze
+from sitecrawler.page.nodes import is_marked_as_acting, link_text, of_rare_tags, squeeze
 from sitecrawler.page.pictures import LAZY_BACKGROUNDS, Attributes, is_a_pixel
 from sitecrawler.page.scripts import ImportMap, imports_in, read_import_map, url_of
 from sitecrawler.page.styles import decode_stylesheet, hrefs_in_css
@@ -34,8 +34,11 @@ _SOURCES = {
     "frame": (Kind.LINK, ("src",)),
 }
 _PICTURES = ("poster", "data-poster", "background", "data-background", *LAZY_BACKGROUNDS)
-_WANTED = ":is(a,area,link,meta,script,style,input,[id],[style],[data-bgset],{},[{}])".format(
-    ",".join(_SOURCES), "],[".join(_PICTURES)
+# Only an element with one of these tags or attributes loads anything.
+_LOADING_TAGS = frozenset({"link", "meta", "script", "style", "input", *_SOURCES})
+_LOADING_ATTRIBUTES = frozenset({"style", "data-bgset", *_PICTURES})
+_WANTED = ":is(a,[id],{},[{}])".format(
+    of_rare_tags({"area", *_LOADING_TAGS}), "],[".join(sorted(_LOADING_ATTRIBUTES))
 )
 _RELATIONS = {
     "stylesheet": Kind.STYLE,
@@ -75,14 +78,16 @@ def page_references(
     mapped: list[tuple[str, str]] = []
     for node in page.shown().css(_WANTED):
         tag, attributes = node.tag, node.attributes
-        names = attributes.get("id"), attributes.get("name") if tag == "a" else None
-        anchors.update(dict.fromkeys(filter(None, names)))
-        if tag in ("a", "area") and (href := attributes.get("href")):
-            if not _is_button(href, attributes):
-                acts = is_marked_as_acting(attributes)
-                written.append(Reference(Kind.LINK, href, link_text(node), acts))
-            if len(attributes) == 1:
-                continue
+        if name := attributes.get("id"):
+            anchors[name] = None
+        if tag == "a" and (name := attributes.get("name")):
+            anchors[name] = None
+        href = attributes.get("href")
+        if href and tag in ("a", "area") and not _is_button(href, attributes):
+            acts = is_marked_as_acting(attributes)
+            written.append(Reference(Kind.LINK, href, link_text(node), acts))
+        if tag not in _LOADING_TAGS and _LOADING_ATTRIBUTES.isdisjoint(attributes):
+            continue
         if tag == "script" and "src" not in attributes:
             if _type_of(attributes) == "importmap":
                 mapped += read_import_map(node.text(), base)
@@ -129,23 +134,22 @@ def _imported(script: str, base: str, import_map: ImportMap) -> Iterator[Referen
 def _resolved(written: Iterable[Reference], absolute: Resolver) -> list[Reference]:
     found: dict[tuple[Kind, str], Reference] = {}
     room = _MOST_CHARACTERS
-    for each in written:
-        href, is_link = each.url.strip(), each.kind is Kind.LINK
+    for kind, href, text, acts, is_malformed in written:
+        href, is_link = href.strip(), kind is Kind.LINK
         if not href or _PLACEHOLDER.search(href) or (href[0] == "#" and not is_link):
             continue
         if _NOT_FETCHED.match(href):
             continue
         if (url := absolute(href)) and is_http(url):
-            each = each._replace(url=url + fragment_of(href) * is_link)
-        elif is_link or (url and not each.kind.is_loaded):  # the crawl has a malformed link
+            url += fragment_of(href) * is_link
+        elif is_link or (url and not kind.is_loaded):  # the crawl has a malformed link
             continue
         else:
-            each = each._replace(url=href[:_LONGEST_MALFORMED], is_malformed=True)
-        first = found.get((each.kind, each.url), each)
-        found[each.kind, each.url] = each._replace(
-            text=first.text or each.text, acts=first.acts and each.acts
-        )
-        if (room := room - len(each.url)) < 0:
+            url, is_malformed = href[:_LONGEST_MALFORMED], True
+        if first := found.get((kind, url)):
+            text, acts = first.text or text, first.acts and acts
+        found[kind, url] = Reference(kind, url, text, acts, is_malformed)
+        if (room := room - len(url)) < 0:
             break
     return list(found.values())
 

@@ -11,6 +11,7 @@ from sitecrawler.page.nodes import (
     is_hidden,
     is_marked_as_acting,
     link_text,
+    of_rare_tags,
     squeeze,
 )
 from sitecrawler.page.pictures import (
@@ -31,9 +32,9 @@ _SHOWN = EMBEDDED | {"svg", "input"}
 _NO_PLACEHOLDERS = {"html", "body", "a", "link", "meta", "script", "style", "input", "img", "svg"}
 _BACKGROUNDS = frozenset({"style", *LAZY_BACKGROUNDS})
 _TAGS = _SHOWN | {"area", "link", "meta", "base", "title", "script", "style", "textarea"}
-# One query, since each walks the whole tree. The commonest elements are spared the list of tags.
-SCANNED = ":is(a[href],:not(span,a,div,li,code,p,td):is({}),{},[hidden],[{}])".format(
-    ",".join(sorted(_TAGS)), ",".join(PLACEHOLDERS), "],[".join(sorted(_BACKGROUNDS))
+# One query, since each walks the whole tree.
+SCANNED = ":is(a[href],{},{},[hidden],[{}])".format(
+    of_rare_tags(_TAGS), ",".join(PLACEHOLDERS), "],[".join(sorted(_BACKGROUNDS))
 )
 _NOTABLE_ATTRIBUTES = ACTING_ATTRIBUTES | _BACKGROUNDS | {"hidden", "hreflang"}
 MOST_TEXT_READ = 200_000_000
