@@ -17,8 +17,10 @@ _MARKUP = re.compile(
     re.VERBOSE,
 )
 _BRACKET = re.compile(r"\\.|[\[\]]", re.DOTALL)
-_STARTS_A_BLOCK = re.compile(r"#{1,6}(?: |$)|>|[-+](?: |$)|[-=:|][-=:| ]*$")
-_STARTS_AN_ITEM = re.compile(r"\d{1,9}(?=[.)](?: |$))")
+# This ends where a backslash is needed: before a block's mark, or after an item's number.
+_STARTS_A_BLOCK = re.compile(
+    r"(?=#{1,6}(?: |$)|>|[-+](?: |$)|[-=:|][-=:| ]*$)|\d{1,9}(?=[.)](?: |$))"
+)
 _BACKTICKS = re.compile("`+")
 _UNSAFE_IN_URL = re.compile(r"[\x00-\x20<>\\`|\"\x7f&](?:(?<!&)|(?=#?\w{1,32};))")
 _BALANCED = re.compile(r"[^()]*+(?:\([^()]*+\)[^()]*+){0,8}")
@@ -37,10 +39,8 @@ def escaped(text: str, in_brackets: bool = False) -> str:
 
 def as_line(line: str) -> str:
     """Escape a line's start, so that it begins no heading, quotation, list, rule or table."""
-    if _STARTS_A_BLOCK.match(line):
-        return "\\" + line
-    if number := _STARTS_AN_ITEM.match(line):
-        return f"{number[0]}\\{line[number.end() :]}"
+    if before := _STARTS_A_BLOCK.match(line):
+        return f"{before[0]}\\{line[before.end() :]}"
     return line
 
 

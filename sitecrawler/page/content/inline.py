@@ -95,9 +95,7 @@ class InlineWriter:
                 gap = BREAK
                 continue
             else:
-                text = piece.strip()
-                if "  " in text or not text.isprintable():
-                    text = " ".join(text.split())
+                text = " ".join(piece.split())
                 if not gap and piece[0].isspace():
                     gap = " "
                 if flags & FORMULA:

@@ -52,7 +52,7 @@ def region_of(page: PageTree, tree: LexborHTMLParser, body: LexborNode) -> Regio
     markers = body.css(_MARKERS)
     headings = [node for node in markers if node.tag == "h1"]
     mains = [node for node in markers if node.tag != "h1"][:_MOST_MAINS]
-    if len(mains) > 1:
+    if len({node.mem_id for node in mains}) > 1:  # a <main role=main> is found twice
         mains = [max(mains, key=lambda node: ("hidden" not in node.attrs, len(node.text())))]
     main = mains[0] if mains else None
     if _fill_placeholders(page, body, main):

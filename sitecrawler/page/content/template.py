@@ -5,7 +5,7 @@ site's boilerplate, and `cutting.py` takes such paragraphs out.
 """
 
 from collections.abc import Callable, Iterator, Sequence, Set
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import compress
 from operator import attrgetter
 
@@ -85,7 +85,7 @@ class KeyedPage:
         return " ".join(resolve(self._base, href) or href for href in hrefs)
 
     def _keys_of(self, places: Sequence[int]) -> dict[int, int]:
-        paths, paragraphs = self._paths(attrgetter("tag")), self.outline.paragraphs
+        paths, paragraphs = self._tag_paths, self.outline.paragraphs
         return {
             place: _hash(self._text(each := paragraphs[place]), paths[each.box])
             for place in (*places[:_EDGE], *places[_EDGE:][-_EDGE:])
@@ -104,11 +104,15 @@ class KeyedPage:
             return roles.NOTICE
         return roles.HEADING if self.level(paragraph) else roles.TEXT
 
+    @cached_property
+    def _tag_paths(self) -> list[int]:
+        return self._paths(attrgetter("tag"))
+
     def _paths(self, name_of: Callable[[Box], str]) -> list[int]:
         """Return a hash for each box, of its name and of those of the boxes around it."""
         paths = [0]
         for box in self.outline.boxes[1:]:
-            paths.append(_hash(name_of(box), paths[box.parent]))
+            paths.append(_hash_of_name(name_of(box), paths[box.parent]))
         return paths
 
     def title(self, places: list[int]) -> int | None:
@@ -172,8 +176,16 @@ def _hash(text: str, seed: int = 0) -> int:
     return xxh32_intdigest(text.encode(errors="replace"), seed)
 
 
+_hash_of_name = lru_cache(maxsize=4096)(_hash)  # a site has few paths
+
+
 def _name_of(box: Box) -> str:
+    return _name(box.tag, box.attributes.get("class") or "")
+
+
+@lru_cache(maxsize=1024)
+def _name(tag: str, classes: str) -> str:
     """Return a box's tag and first class. Further classes, and numbers, tend to name one page."""
-    first = "".join((box.attributes.get("class") or "").split()[:1])
+    first = "".join(classes.split()[:1])
     is_telling = not any(map(str.isdigit, first))
-    return f"{box.tag}.{first * is_telling}"
+    return f"{tag}.{first * is_telling}"
