@@ -293,6 +293,11 @@ def test_the_resolvers_short_cuts_change_no_url():
         assert Resolver(base, "utf-8").each([href]) == [resolve(base, href)], (base, href)
 
 
+@pytest.mark.parametrize("before", [0, 19_999, 20_000, 30_000])
+def test_a_tag_with_endless_attributes_is_refused_wherever_it_begins(before):
+    assert nests_too_deep("x" * before + "<p" + " a" * 30_000 + ">", 20_000)
+
+
 def test_the_quick_tests_of_nesting_pass_an_ordinary_long_page():
     line = '<p><em>a</em> <code class="xref py py-func"><span>b</span></code><br>'
     link = '<a href="/x"\n' + " " * 40 + 'title="' + "word " * 30 + '">x</a></p>'

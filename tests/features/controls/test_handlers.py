@@ -45,6 +45,21 @@ def test_targets(code, targets):
     assert effect_of(code).targets == targets
 
 
+@pytest.mark.parametrize(
+    "head, is_defined",
+    [
+        ("function act(to)", True),
+        ("a = () => {}; app.act\n= (to) =>", True),
+        ("myfunction act(to)", False),
+        ("react = function (to)", False),
+        ("act == function (to)", False),
+    ],
+)
+def test_a_function_is_known_by_its_whole_name(head, is_defined):
+    handlers = Handlers(lambda: [head + " { location = to }"], Budget())
+    assert handlers.effect_of("act('/a')", {}).targets == ["/a"] * is_defined
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_any_sum_of_literals_gives_what_a_browser_would(seed):
     rng = random.Random(seed)
