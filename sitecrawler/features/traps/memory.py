@@ -6,7 +6,7 @@ two generations: a look-up moves one to the young generation, and when that is f
 dropped. What is forgotten looks new again, so forgetting costs requests and never pages.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -24,8 +24,17 @@ def fingerprint(text: str) -> int:
     return xxh3_64_intdigest(text.encode("utf-8", "replace"))
 
 
-def fingerprints(texts: Iterable[str]) -> list[int]:
-    return [xxh3_64_intdigest(text.encode("utf-8", "replace")) for text in texts]
+def fingerprints(texts: Sequence[str]) -> list[int]:
+    """Return each text's fingerprint. No text may hold a NUL, as none from HTML does."""
+    encoded = "\0".join(texts).encode("utf-8", "replace").split(b"\0") if texts else ()
+    return list(map(xxh3_64_intdigest, encoded))
+
+
+def shingle_fingerprints(text: str) -> list[int]:
+    """Return the fingerprint of the few words that begin at each word of the text."""
+    words = text.encode("utf-8", "replace").split(b" ")
+    shifted = [words[start:] for start in range(tuning.SHINGLE_WORDS)]
+    return list(map(xxh3_64_intdigest, map(b" ".join, zip(*shifted, strict=False))))
 
 
 class Source(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sitecrawler.features.traps import tuning
 from sitecrawler.features.traps.masking import Masker
-from sitecrawler.features.traps.memory import fingerprint, fingerprints
+from sitecrawler.features.traps.memory import fingerprint, fingerprints, shingle_fingerprints
 from sitecrawler.features.traps.shapes import shape_of
 from sitecrawler.page.clocks import without_clocks
 from sitecrawler.page.job import ParsedPage
@@ -41,10 +41,8 @@ class Runs:
         if made := self._masked.get(block):
             return made
         words = self.mask(block[: 10 * tuning.MOST_WORDS])[: tuning.MOST_WORDS]
-        text, shingles = " ".join(words), []
-        if len(words) >= tuning.PROSE_WORDS:
-            shifted = [words[start:] for start in range(tuning.SHINGLE_WORDS)]
-            shingles = fingerprints(map(" ".join, zip(*shifted, strict=False)))
+        text = " ".join(words)
+        shingles = shingle_fingerprints(text) if len(words) >= tuning.PROSE_WORDS else []
         has_numbers = not all(map(str.isalpha, words))
         made = MaskedRun(text, fingerprint("masked " + text), len(words), shingles, has_numbers)
         self._masked[block] = made
