@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from sitecrawler.cli import reading, writing
-from sitecrawler.config.feeds import check_writable
+from sitecrawler.cli import exporting, reading, writing
 from sitecrawler.config.registry import FEATURES
+from sitecrawler.config.writable import check_writable
 from sitecrawler.ledger.stores import reading_either
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.text import counted, printable
@@ -74,7 +74,7 @@ class Command(reading.ReadingCommand):
                     )
                 lines.append(f"Wrote {output.name}: {verdict.changes}")
             elif output:
-                count = writing.write_rows(settings, output, COLUMNS, map(row_of, comparison))
+                count = exporting.write_rows(settings, output, COLUMNS, map(row_of, comparison))
                 lines.append(f"Wrote {counted(count, 'row')} to {output.name}: {verdict.changes}")
             for line in (*lines, *verdict.lines()):
                 print(printable(line), file=sys.stderr)
@@ -86,7 +86,7 @@ class Command(reading.ReadingCommand):
         if not name and opts.fail_on:
             return None
         if not (name and name.lower().endswith((".html", ".htm"))):
-            return writing.output_of(self.settings, opts, "diff")
+            return exporting.output_of(self.settings, opts, "diff")
         writing.refuse_to_append(opts, name, "diff")
         check_writable(Path(name).expanduser())
         return writing.Output(name, _REPORT)

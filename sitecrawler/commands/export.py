@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sitecrawler.cli import flags, reading
-from sitecrawler.cli.writing import Output, add_output_options, output_of, warn, write_rows
+from sitecrawler.cli.exporting import output_of, write_rows
+from sitecrawler.cli.writing import Output, add_output_options, warn
 from sitecrawler.config.feeds import is_index
 from sitecrawler.config.options import Option
 from sitecrawler.config.registry import OPTIONS

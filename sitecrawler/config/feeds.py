@@ -1,7 +1,6 @@
-"""Refuses a feed or an output file before anything is fetched or overwritten."""
+"""Refuses a feed before anything is fetched or overwritten."""
 
 import codecs
-import os
 import tempfile
 import time
 from collections.abc import Mapping
@@ -15,11 +14,11 @@ from scrapy.utils.conf import feed_complete_default_values_from_settings
 from scrapy.utils.misc import load_object
 from w3lib.url import file_uri_to_path
 
+from sitecrawler.config.writable import cannot_write, check_writable
 from sitecrawler.ledger.sqlite.folder import DATABASE
 from sitecrawler.settings import FEED_EXPORTERS_BASE
 from sitecrawler.utils.errors import CrawlError, RefusedError, require_extra
 from sitecrawler.utils.replacing import has_content
-from sitecrawler.utils.text import without_passwords
 
 # This feed option marks the default feed, whose name the user did not choose.
 IS_DEFAULT = "is_default"
@@ -178,28 +177,3 @@ def local_path(uri: str) -> Path | None:
     if uri.startswith("file:"):
         return Path(file_uri_to_path(uri))
     return Path(uri) if not urlparse(uri).scheme or PureWindowsPath(uri).drive else None
-
-
-def check_writable(path: Path, flag: str = "-O") -> None:
-    if path.name.startswith(DATABASE):
-        raise RefusedError(f"{path} is a crawl's ledger. Name another file with {flag}.")
-    try:
-        nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
-        if path.is_dir():
-            cause = "it is a folder"
-        elif nearest != path and not nearest.is_dir():
-            cause = f"{nearest} is not a folder"
-        elif not os.access(nearest, os.W_OK):
-            cause = "permission denied"
-        else:
-            if nearest != path:
-                # os.access lets root through even where no file can be made.
-                tempfile.TemporaryFile(dir=nearest).close()
-            return
-    except OSError as error:
-        cause = error.strerror or str(error)
-    raise CrawlError(cannot_write(path, cause, flag))
-
-
-def cannot_write(place: object, cause: object, flag: str = "-O") -> str:
-    return without_passwords(f"Cannot write {place}: {cause}. Name a writable place with {flag}.")

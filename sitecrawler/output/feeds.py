@@ -24,7 +24,8 @@ from scrapy.extensions.feedexport import (
 )
 from scrapy.utils.defer import ensure_awaitable
 
-from sitecrawler.config.feeds import IS_DEFAULT, cannot_write, is_index, local_path
+from sitecrawler.config.feeds import IS_DEFAULT, is_index, local_path
+from sitecrawler.config.writable import cannot_write
 from sitecrawler.core.lookup import crawl_of
 from sitecrawler.ledger.ending import Ending
 from sitecrawler.ledger.protocols import Notes

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from sitecrawler.config.feeds import cannot_write
+from sitecrawler.config.writable import cannot_write
 from sitecrawler.features.warc.files import id_of, repair
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.utils.errors import CrawlError, RefusedError

@@ -7,8 +7,9 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from sitecrawler.config.arguments import Arguments
-from sitecrawler.config.feeds import check_writable, local_path
+from sitecrawler.config.feeds import local_path
 from sitecrawler.config.values import Config
+from sitecrawler.config.writable import check_writable
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
 from sitecrawler.features.warc.claims import SUFFIX, WarcFile, refuse_if_foreign
