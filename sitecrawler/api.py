@@ -20,12 +20,11 @@ if TYPE_CHECKING:
 class Crawl:
     """A stored crawl. Each call reads it as it is at that moment, so it may still be running."""
 
-    def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
-        from scrapy.settings import BaseSettings
-
+    def __init__(self, name: str, settings: Mapping[Any, Any]) -> None:
+        from sitecrawler.config.project import PlainSettings
         from sitecrawler.ledger.stores import is_shared
 
-        self._settings = BaseSettings(dict(settings))
+        self._settings = PlainSettings({}, dict(settings))
         is_local = not is_shared(self._settings, name)
         self.name = os.path.abspath(os.path.expanduser(name)) if is_local else name
         with self._archive():
@@ -101,6 +100,8 @@ def open_crawl(crawl: str | os.PathLike[str], settings: Mapping[str, Any] | None
 
     name, given = os.fspath(crawl), settings or {}
     merged = settings_with(given)
+    if given:
+        merged.for_scrapy()  # which refuses a wrong value
     is_local = not given.get("REDIS_URL") and is_folder(merged, name)
     return Crawl(name, {} if is_local else merged)
 

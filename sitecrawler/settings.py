@@ -1,6 +1,4 @@
-"""Every default. docs/reference.md describes them."""
-
-from scrapy.settings import default_settings as _stock
+"""Every default. docs/reference.md describes them. This module imports no Scrapy."""
 
 from sitecrawler import __version__
 
@@ -64,9 +62,12 @@ WARN_ON_GENERATOR_RETURN_VALUE = False  # it reads the spider's source, which an
 
 FEED_EXPORT_ENCODING = "utf-8"
 FEED_EXPORTERS_BASE = {
-    **_stock.FEED_EXPORTERS_BASE,
+    "json": "scrapy.exporters.JsonItemExporter",
+    **dict.fromkeys(("jsonlines", "jsonl", "jl"), "scrapy.exporters.JsonLinesItemExporter"),
     "csv": "sitecrawler.output.exporters.SpreadsheetExporter",
     "xml": "sitecrawler.output.exporters.WellFormedXmlExporter",
+    "marshal": "scrapy.exporters.MarshalItemExporter",
+    "pickle": "scrapy.exporters.PickleItemExporter",
     "parquet": "sitecrawler.output.exporters.parquet.ParquetExporter",
     "xlsx": "sitecrawler.output.exporters.xlsx.XlsxExporter",
     "sitemap": "sitecrawler.output.exporters.sitemap.SitemapExporter",

@@ -1,15 +1,14 @@
 """The `sitecrawler` command: Scrapy's command line, with our commands, in any folder.
 
-`main` picks the command, which is `crawl` unless another is named, and hands over to Scrapy with
-the settings of the user's project, or with ours where there is none. The commands are in
-`sitecrawler.commands`, and their base classes are here: `crawling` for those that run the spider,
-and `reading` for those that read a stored crawl. `flags` turns the options table into argparse
-arguments. `child` runs a crawl in a subprocess for the Python API.
+`main` picks the command, which is `crawl` unless another is named, and runs it with the settings of
+the user's project, or with ours where there is none. The commands are in `sitecrawler.commands`,
+and their base classes are here: `crawling` for those that Scrapy runs, and `reading` for those that
+read a stored crawl and need no Scrapy. `flags` turns the options table into argparse arguments.
+`child` runs a crawl in a subprocess for the Python API.
 """
 
 import gc
 import os
-import pkgutil
 import re
 import sys
 from importlib import import_module
@@ -20,6 +19,8 @@ from sitecrawler.utils.suggestions import did_you_mean
 
 _LOOKS_LIKE_URL = re.compile(r"[.:/]|^localhost$", re.IGNORECASE)
 _OUR_COMMANDS = "sitecrawler.commands"
+_CRAWLING = ("crawl", "runspider")
+_READING = ("delete", "diff", "explain", "export", "report", "status")
 
 
 def looks_like_url(word: str) -> bool:
@@ -49,7 +50,7 @@ def _run(words: list[str]) -> None:
         command, rest = words[place], words[:place] + words[place + 1 :]
     if command == "help" and rest:
         command, rest = rest[0], ["--help"]
-    is_ours = command in ("crawl", "help") or command not in _commands()
+    is_ours = command in ("crawl", "help") or not (command in _READING or command in _commands())
     if is_ours and {"--version", "-V"}.intersection(rest):
         print(f"sitecrawler {__version__}")
     elif is_ours and (not words or command == "help" or {"--help", "-h"}.intersection(rest)):
@@ -66,16 +67,20 @@ def _run(words: list[str]) -> None:
 
 
 def _execute(command: str, words: list[str]) -> None:
-    from scrapy.cmdline import execute
-
     from sitecrawler.config.project import project_settings
 
     settings = project_settings()
     os.environ["SCRAPY_SETTINGS_MODULE"] = settings["SETTINGS_MODULE"]  # as Scrapy does
-    sys.argv[1:] = [command, *words]  # the commands read it, as they do under `scrapy`
-    if command in _modules_of(_OUR_COMMANDS):
-        settings.set("COMMANDS_MODULE", _OUR_COMMANDS, "cmdline")
-        execute(settings=settings)
+    if command in _READING:
+        sys.argv[1:] = words  # the commands read it, as they do under `scrapy`
+        import_module(f"{_OUR_COMMANDS}.{command}").Command().main(settings)
+
+    from scrapy.cmdline import execute
+
+    sys.argv[1:] = [command, *words]
+    if command in _CRAWLING:
+        settings["COMMANDS_MODULE"] = _OUR_COMMANDS
+        execute(settings=settings.for_scrapy())
     else:
         execute()  # with the project's settings alone
 
@@ -85,7 +90,7 @@ def _commands() -> list[str]:
 
     from sitecrawler.config.project import importing, project_settings
 
-    names = [*_modules_of("scrapy.commands"), *_modules_of(_OUR_COMMANDS)]
+    names = [*_modules_of("scrapy.commands"), *_READING]
     if package := project_settings()["COMMANDS_MODULE"]:
         with importing(f"the project's commands, {package}"):
             names += _modules_of(package)
@@ -94,6 +99,8 @@ def _commands() -> list[str]:
 
 def _modules_of(package: str) -> list[str]:
     """Return the last names of a package's modules, or a lone module's own."""
+    import pkgutil
+
     if folders := getattr(import_module(package), "__path__", None):
         return [each.name for each in pkgutil.iter_modules(folders)]
     return [package.rpartition(".")[2]]

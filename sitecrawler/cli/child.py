@@ -130,12 +130,13 @@ def _run(job: bytes, is_quiet: threading.Event) -> "Exit":
         return not is_quiet.is_set() if code == ExitCode.UNFINISHED else code > ExitCode.UNFINISHED
 
     try:
-        settings = project_settings()
+        project = project_settings()
         with importing("the spider and its settings"):
             spider, arguments, given = pickle.loads(job)
+        project.update(given)
+        settings = project.for_scrapy()
         is_ours = settings["SETTINGS_MODULE"] == ours.__name__
         settings.set("LOG_LEVEL", "WARNING", "project" if is_ours else DEFAULTS)
-        settings.setdict(given, "cmdline")
         crawling.hide_banner(settings)
         with importing("the project"):
             process = AsyncCrawlerProcess(settings)

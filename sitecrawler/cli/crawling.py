@@ -14,6 +14,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from scrapy import Spider
 from scrapy.addons import AddonManager
 from scrapy.commands import BaseRunSpiderCommand
 from scrapy.exceptions import UsageError
-from scrapy.settings import BaseSettings
+from scrapy.settings import BaseSettings, Settings
 from scrapy.spiderloader import get_spider_loader
 from scrapy.utils.conf import feed_process_params_from_cli
 from scrapy.utils.log import log_scrapy_info
@@ -32,11 +33,11 @@ from twisted.python.failure import Failure
 from sitecrawler import settings as ours
 from sitecrawler.cli import flags, looks_like_url
 from sitecrawler.cli.advice import Advice
-from sitecrawler.cli.command import FlagsCommand, one_line_errors
+from sitecrawler.cli.command import FlagsCommand
 from sitecrawler.cli.conclusion import OF_OUR_COMMANDS, Concluder, Exit
 from sitecrawler.config.feeds import with_implied_format
 from sitecrawler.config.options import Option
-from sitecrawler.config.project import DEFAULTS, importing, remove_defaults
+from sitecrawler.config.project import DEFAULTS, add_defaults, importing, remove_defaults
 from sitecrawler.config.registry import ARGUMENTS, GROUPS, OPTIONS
 from sitecrawler.config.secrets import without_tokens
 from sitecrawler.utils.errors import ExitCode, RefusedError
@@ -162,6 +163,17 @@ def hide_password(record: logging.LogRecord) -> bool:
     return True
 
 
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """Refuse at a `UsageError`. Scrapy would print it as it is, with any password in it."""
+    try:
+        yield
+    except UsageError as error:
+        if not str(error):  # it asks Scrapy to print the help
+            raise
+        flags.refuse(spelt(str(error)))
+
+
 class _Argument(argparse.Action):
     """The action of -a, which keeps its values apart from those that our flags add."""
 
@@ -176,13 +188,16 @@ class _Argument(argparse.Action):
         namespace.without_flags.append(value)
 
 
-class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
+class CrawlingCommand(BaseRunSpiderCommand, FlagsCommand):
     """The base of `crawl` and `runspider`: all the flags, a summary and our exit codes."""
+
+    settings: Settings
 
     def flag_groups(self) -> Mapping[str, Sequence[Option]]:
         return GROUPS
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
+        self.add_flags(parser)
         super().add_options(parser)
         # Scrapy puts these in argparse's first section. Adding them again moves them below ours.
         group = parser.add_argument_group("Spider arguments and feeds")
@@ -256,6 +271,8 @@ class CrawlingCommand(FlagsCommand, BaseRunSpiderCommand):
         self.settings.set("LOG_LEVEL", ours.LOG_LEVEL, DEFAULTS)
         for outputs in filter(None, (opts.output, opts.overwrite_output)):
             outputs[:] = map(with_implied_format, outputs)
+        add_defaults(self.settings)  # a user's project has none of them
+        self.read_operands(args, opts)
         try:
             super().process_options(args, opts)
         except (ValueError, OSError) as error:

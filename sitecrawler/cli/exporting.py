@@ -5,14 +5,14 @@ import gzip
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 from scrapy.spiders import Spider
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from sitecrawler.cli.writing import Output, refuse_to_append, replacing, warn
+from sitecrawler.cli.writing import refuse_to_append, replacing, warn
 from sitecrawler.config.feeds import (
     check_format,
     is_gzipped,
@@ -20,13 +20,22 @@ from sitecrawler.config.feeds import (
     is_sitemap,
     with_implied_format,
 )
+from sitecrawler.config.project import PlainSettings
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.files import is_device
 from sitecrawler.utils.replacing import Replacements
 
 
+class Output(NamedTuple):
+    """The file that a command writes, its feed format, and the settings for its exporter."""
+
+    name: str  # a local file, or "-"
+    form: str
+    settings: Settings
+
+
 def output_of(
-    settings: Settings, opts: argparse.Namespace, command: str, has_pages: bool = False
+    plain: PlainSettings, opts: argparse.Namespace, command: str, has_pages: bool = False
 ) -> Output:
     """Return the output that -O names, or refuse it. Call this before any work.
 
@@ -35,6 +44,7 @@ def output_of(
     given = opts.overwrite_output or opts.output
     if not given:
         raise RefusedError("Name the file to write, as in -O table.csv")
+    settings = plain.for_scrapy()
     formats = [name for name, path in settings.getwithbase("FEED_EXPORTERS").items() if path]
     target, _, form = with_implied_format(given).rpartition(":")
     if form.lower() not in formats or not target:
@@ -60,11 +70,10 @@ def output_of(
     check_format(form.lower(), settings)
     if not has_pages:  # the project's FEED_EXPORT_FIELDS are those of its items. -s still holds.
         settings.set("FEED_EXPORT_FIELDS", None, "project")
-    return Output(target, form.lower())
+    return Output(target, form.lower(), settings)
 
 
 def write_rows(
-    settings: Settings,
     output: Output,
     header: Sequence[str],
     rows: Iterable[Mapping[str, Any]],
@@ -74,6 +83,7 @@ def write_rows(
 
     `header` names the columns of an empty table. `columns` fixes them if rows differ in their keys.
     """
+    settings = output.settings
     with ExitStack() as stack:
         file: Any = stack.enter_context(replacing(output.name, files := Replacements()))
         if is_gzipped(output.name, output.form, settings):

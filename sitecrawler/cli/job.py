@@ -7,29 +7,30 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from scrapy.settings import Settings
-from scrapy.spiderloader import get_spider_loader
-
 from sitecrawler.config.credentials import PASSWORD, password_for
-from sitecrawler.config.project import importing, project_settings, settings_module
+from sitecrawler.config.project import (
+    AnySettings,
+    PlainSettings,
+    importing,
+    project_settings,
+    settings_module,
+)
 from sitecrawler.ledger.stores import is_shared
 from sitecrawler.utils.errors import RefusedError
 
 if TYPE_CHECKING:
+    from scrapy.settings import Settings
+
     from sitecrawler.spiders.site import SiteSpider
 
 
-def settings_with(given: Mapping[str, Any]) -> Settings:
+def settings_with(given: Mapping[str, Any]) -> PlainSettings:
     """Return the project's settings beneath the given ones."""
     module = settings_module()
     was_imported = module in sys.modules
-    settings = project_settings()
+    settings = project_settings(given)
     if not was_imported:  # so that a notebook sees an edit, as the crawl's process does
         sys.modules.pop(module, None)
-    try:
-        settings.setdict(dict(given), "cmdline")
-    except (ValueError, TypeError) as error:
-        raise RefusedError(f"A setting has a wrong value: {error}.") from None
     return settings
 
 
@@ -45,9 +46,12 @@ class Job:
         if "-" in (arguments.get("url_list"), arguments.get("cookies")):
             raise RefusedError("From Python, give a file's path and not -, or the URLs as a list.")
         self.directory = os.getcwd()
-        self.store = settings_with(settings)
-        self._spider = None if spider is None else _spider_class(spider, self.store)
-        if self._spider:
+        plain = settings_with(settings)
+        self.store: AnySettings = plain
+        self._spider = None
+        if spider is not None:
+            self.store = plain.for_scrapy()
+            self._spider = _spider_class(spider, self.store)
             self._spider.update_settings(self.store)
         self.is_shared = is_shared(self.store)
         self._arguments = {name: value for name, value in arguments.items() if value is not None}
@@ -84,7 +88,9 @@ class Job:
             self._settings["JOBDIR"] = name
 
 
-def _spider_class(spider: object, settings: Settings) -> "type[SiteSpider]":
+def _spider_class(spider: object, settings: "Settings") -> "type[SiteSpider]":
+    from scrapy.spiderloader import get_spider_loader
+
     from sitecrawler.spiders.site import SiteSpider
 
     if isinstance(spider, str):

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
-
+from sitecrawler.config.project import CMDLINE, PlainSettings
 from sitecrawler.ledger.notes import replayed_in
 from sitecrawler.ledger.protocols import Notes
 from sitecrawler.ledger.sqlite.folder import DATABASE
@@ -16,13 +15,13 @@ from sitecrawler.utils.errors import CrawlError, RefusedError
 _DEEPEST = 3  # folders down, as in out/shop/monday
 
 
-def latest_crawl(settings: BaseSettings) -> str:
+def latest_crawl(settings: PlainSettings) -> str:
     """Return the folder that a crawl wrote last, of those below this one and that of JOBDIR.
 
     A replay has no findings on links, so it is taken only if there is no other crawl.
     """
     jobdir = str(settings["JOBDIR"] or "")
-    if jobdir and settings.getpriority("JOBDIR") == SETTINGS_PRIORITIES["cmdline"]:
+    if jobdir and settings.getpriority("JOBDIR") == CMDLINE:
         return jobdir  # the user has named it
     folders = [*_crawls_in(Path(), _DEEPEST), *[jobdir] * bool(jobdir and has_crawl(jobdir))]
     if settings["REDIS_URL"] or (not folders and is_shared(settings)):
@@ -78,6 +77,6 @@ def _modified(folder: str) -> float:
 
 def _notes(folder: str) -> Notes:
     """Return the crawl's notes, or none if it cannot be read."""
-    with suppress(CrawlError), reading(BaseSettings(), folder) as archive:
+    with suppress(CrawlError), reading(PlainSettings(), folder) as archive:
         return archive.notes()
     return {}

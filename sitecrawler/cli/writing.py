@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 from sitecrawler.config.writable import cannot_write, check_writable
 from sitecrawler.utils.errors import CrawlError, RefusedError
@@ -13,13 +13,6 @@ from sitecrawler.utils.files import is_device, open_device
 from sitecrawler.utils.replacing import Replacements, is_being_written
 from sitecrawler.utils.spelling import spelt
 from sitecrawler.utils.text import printable
-
-
-class Output(NamedTuple):
-    """The file that a command writes, and its feed format."""
-
-    name: str  # a local file, or "-"
-    form: str
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:

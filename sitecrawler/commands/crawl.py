@@ -2,17 +2,20 @@
 
 import argparse
 
-from scrapy.commands import crawl
+from scrapy.commands import ScrapyCommand, crawl
 from scrapy.exceptions import UsageError
 from scrapy.settings import SETTINGS_PRIORITIES
 
 from sitecrawler.cli import crawling, looks_like_url
-from sitecrawler.cli.command import one_line_errors
+from sitecrawler.cli.plain import PlainCommand
 from sitecrawler.config.feeds import IS_DEFAULT
 from sitecrawler.spiders.site import SiteSpider
 from sitecrawler.utils.suggestions import did_you_mean
 
 _DEFAULT_FEED = "pages.jsonl"
+
+# Scrapy takes only its own subclasses for commands, and imports this module before the others here.
+ScrapyCommand.register(PlainCommand)
 
 
 class Command(crawling.CrawlingCommand, crawl.Command):
@@ -28,7 +31,7 @@ class Command(crawling.CrawlingCommand, crawl.Command):
             "--concurrency, --delay, --user-agent, --redis and --exempt."
         )
 
-    @one_line_errors()
+    @crawling.one_line_errors()
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         process = self.crawler_process
         assert process

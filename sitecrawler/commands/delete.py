@@ -26,5 +26,5 @@ class Command(reading.ReadingCommand):
         require_redis()
         from sitecrawler.ledger.redis.archive import delete_crawl
 
-        delete_crawl(self.settings, args[0])
+        delete_crawl(self.settings.for_scrapy(), args[0])
         reading.print_lines([f"Deleted {args[0]}"])

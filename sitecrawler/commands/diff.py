@@ -2,16 +2,22 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sitecrawler.cli import exporting, reading, writing
+from sitecrawler.cli import reading, writing
 from sitecrawler.config.registry import FEATURES
 from sitecrawler.config.writable import check_writable
 from sitecrawler.ledger.stores import reading_either
 from sitecrawler.utils.errors import RefusedError
 from sitecrawler.utils.text import counted, printable
 
-_REPORT = "report"
+if TYPE_CHECKING:
+    from sitecrawler.features.diff.seo.comparison import Comparison
+    from sitecrawler.features.diff.verdict import Verdict
+
+_Writer = Callable[["Comparison", "Verdict"], str]  # it returns what it wrote
 
 
 class Command(reading.ReadingCommand):
@@ -54,39 +60,51 @@ class Command(reading.ReadingCommand):
             raise RefusedError("This copy of sitecrawler lacks the feature diff.")
         # Scrapy imports every command, so these wait until this one runs.
         from sitecrawler.features.diff.seo.comparison import Comparison
-        from sitecrawler.features.diff.table import COLUMNS, row_of
         from sitecrawler.features.diff.verdict import Verdict, read_fail_on
 
         settings, fail_on = self.settings, read_fail_on(opts.fail_on)
-        output = self._output(opts)
+        write = self._writer(opts)
         with (
             reading_either(settings, args[0]) as old,
             reading_either(settings, args[1]) as new,
             Comparison(old, new, opts.each_page) as comparison,
         ):
-            verdict, lines = Verdict(comparison, fail_on), []
-            if output and output.form == _REPORT:
-                from sitecrawler.features.diff.report import render_comparison
-
-                with writing.replacing(output.name) as file:
-                    file.writelines(
-                        each.encode() for each in render_comparison(comparison, verdict)
-                    )
-                lines.append(f"Wrote {output.name}: {verdict.changes}")
-            elif output:
-                count = exporting.write_rows(settings, output, COLUMNS, map(row_of, comparison))
-                lines.append(f"Wrote {counted(count, 'row')} to {output.name}: {verdict.changes}")
+            verdict = Verdict(comparison, fail_on)
+            lines = [f"Wrote {write(comparison, verdict)}: {verdict.changes}"] if write else []
             for line in (*lines, *verdict.lines()):
                 print(printable(line), file=sys.stderr)
         self.exitcode = int(verdict.exit_code)
 
-    def _output(self, opts: argparse.Namespace) -> writing.Output | None:
-        """Return the file to write. With --fail-on, the exit code may be all that is wanted."""
+    def _writer(self, opts: argparse.Namespace) -> _Writer | None:
+        """Check the file to write. With --fail-on, the exit code may be all that is wanted."""
         name = opts.overwrite_output or opts.output
         if not name and opts.fail_on:
             return None
         if not (name and name.lower().endswith((".html", ".htm"))):
-            return exporting.output_of(self.settings, opts, "diff")
+            return self._table_writer(opts)
         writing.refuse_to_append(opts, name, "diff")
         check_writable(Path(name).expanduser())
-        return writing.Output(name, _REPORT)
+        return _report_writer(name)
+
+    def _table_writer(self, opts: argparse.Namespace) -> _Writer:
+        from sitecrawler.cli.exporting import output_of, write_rows
+        from sitecrawler.features.diff.table import COLUMNS, row_of
+
+        output = output_of(self.settings, opts, "diff")
+
+        def write(comparison: "Comparison", verdict: "Verdict") -> str:
+            count = write_rows(output, COLUMNS, map(row_of, comparison))
+            return f"{counted(count, 'row')} to {output.name}"
+
+        return write
+
+
+def _report_writer(name: str) -> _Writer:
+    from sitecrawler.features.diff.report import render_comparison
+
+    def write(comparison: "Comparison", verdict: "Verdict") -> str:
+        with writing.replacing(name) as file:
+            file.writelines(each.encode() for each in render_comparison(comparison, verdict))
+        return name
+
+    return write

@@ -1,8 +1,11 @@
 """The command `explain`."""
 
 import argparse
+import re
 
 from sitecrawler.cli import reading
+
+_URL_OR_PATH = re.compile(r"\s*(?:[/#?]|[\w-]+[.:]|localhost\b)")
 
 
 class Command(reading.ReadingCommand):
@@ -18,6 +21,11 @@ class Command(reading.ReadingCommand):
             "Say how a URL was reached, its hops and attempts, its verdict and the setting that "
             f"would change it. URL may be in any spelling, or a path. {reading.ABOUT_CRAWL}"
         )
+
+    def doubt_about(self, word: str, is_crawl: str) -> str:
+        if _URL_OR_PATH.match(word) and not is_crawl:
+            return ""
+        return f"URL. {is_crawl}A path begins with a slash."
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitecrawler.output.explain import explain  # Scrapy imports every command

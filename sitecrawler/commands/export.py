@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sitecrawler.cli import flags, reading
-from sitecrawler.cli.exporting import output_of, write_rows
-from sitecrawler.cli.writing import Output, add_output_options, warn
+from sitecrawler.cli.exporting import Output, output_of, write_rows
+from sitecrawler.cli.writing import add_output_options, warn
 from sitecrawler.config.feeds import is_index
 from sitecrawler.config.options import Option
 from sitecrawler.config.registry import OPTIONS
@@ -15,6 +15,7 @@ from sitecrawler.ledger.protocols import Archive
 from sitecrawler.output.query import Query
 from sitecrawler.output.tables import TABLES
 from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.suggestions import did_you_mean
 from sitecrawler.utils.text import counted, printable
 
 # In a crawl, these flags say what is fetched.
@@ -61,10 +62,16 @@ class Command(reading.ReadingCommand):
             help="a flag above, as in -a content=text; columns come from the stored HTML",
         )
 
+    def doubt_about(self, word: str, is_crawl: str) -> str:
+        if word.strip().lower() in TABLES:
+            return ""
+        return f"table. {is_crawl or did_you_mean(word, TABLES)}The tables are {', '.join(TABLES)}."
+
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         query = Query(args[1], _options(opts.spargs))
         output = output_of(self.settings, opts, "export", query.is_pages)
-        write = self._write_index if is_index(output.form, self.settings) else self._write_table
+        lists_pages = is_index(output.form, output.settings)
+        write = self._write_index if lists_pages else self._write_table
         with self.archive(args[0]) as archive:
             written, warnings = write(archive, query, output), query.warnings(archive)
         print(printable(f"Wrote {written} to {output.name}"), file=sys.stderr)
@@ -74,13 +81,13 @@ class Command(reading.ReadingCommand):
         # The CSV exporter would go by the first row's keys.
         columns = query.item_columns(archive) if output.form == "csv" else []
         header, rows = query.header(archive), query.rows(archive)
-        return counted(write_rows(self.settings, output, header, rows, columns), "row")
+        return counted(write_rows(output, header, rows, columns), "row")
 
     def _write_index(self, archive: Archive, query: Query, output: Output) -> str:
         from sitecrawler.output.indexable import pages_for  # Scrapy imports every command
 
         pages = pages_for(output.form, archive, query.filter.passes)
-        count = write_rows(self.settings, output, (), pages)
+        count = write_rows(output, (), pages)
         warn(f"{name} has no effect on {pages.a_file}." for name in query.page_options)
         warn(pages.warnings())
         return counted(count, "URL")

@@ -10,7 +10,6 @@ from scrapy.exceptions import UsageError
 from scrapy.utils.spider import iter_spider_classes
 
 from sitecrawler.cli import crawling
-from sitecrawler.cli.command import one_line_errors
 from sitecrawler.spiders.site import SiteSpider
 
 
@@ -23,7 +22,7 @@ class Command(crawling.CrawlingCommand, runspider.Command):
             "A subclass of SiteSpider takes the arguments of crawl, and has its exit codes."
         )
 
-    @one_line_errors()
+    @crawling.one_line_errors()
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if not args:
             raise UsageError("Name one file: runspider mine.py -a start_url=URL")

@@ -4,19 +4,24 @@ import configparser
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
-
-from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings
-from scrapy.utils.conf import closest_scrapy_cfg, get_config
-from scrapy.utils.project import ENVVAR
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sitecrawler import settings as ours
 from sitecrawler.utils.errors import RefusedError
+from sitecrawler.utils.scrapy_cfg import ENVVAR, project_folder, read_config
+
+if TYPE_CHECKING:
+    from scrapy.settings import BaseSettings, Settings
+
+AnySettings: TypeAlias = "BaseSettings | PlainSettings"
 
 # The priority of our defaults: above Scrapy's, and below anything that a project or an add-on sets.
 DEFAULTS = 5
+PROJECT, CMDLINE = 20, 40  # Scrapy's priorities of those names
 _OF_OUR_PROJECT = ("BOT_NAME", "SPIDER_MODULES", "COMMANDS_MODULE", "LOG_LEVEL")
 # The project's settings that change a crawl most, whose values may hold secrets.
 _WEIGHTY = (
@@ -25,17 +30,47 @@ _WEIGHTY = (
 )
 
 
-def project_settings() -> Settings:
-    """Return the settings of the user's project over our defaults, or ours where there is none.
+class PlainSettings(ChainMap[str, Any]):
+    """The settings that were given, over the project's. They suffice to find and read a crawl.
+
+    Any import from Scrapy loads Twisted and lxml, which takes longer than most readings do.
+    """
+
+    def __missing__(self, name: str) -> None:
+        return None
+
+    def getpriority(self, name: str) -> int:
+        return CMDLINE if name in self.maps[0] else PROJECT
+
+    def for_scrapy(self) -> "Settings":
+        """Return them as Scrapy's `Settings`, over our defaults and its own."""
+        from scrapy.settings import Settings
+
+        given, project = self.maps
+        with importing(f"the settings {self['SETTINGS_MODULE']}"):
+            settings = Settings(project)
+        add_defaults(settings)
+        settings.set("LOG_LEVEL", ours.LOG_LEVEL, DEFAULTS)
+        try:
+            settings.setdict(given, CMDLINE)
+        except (ValueError, TypeError) as error:
+            raise RefusedError(f"A setting has a wrong value: {error}.") from None
+        return settings
+
+
+def project_settings(given: Mapping[str, Any] | None = None) -> PlainSettings:
+    """Return the given settings over those of the user's project, or ours where there is none.
 
     The environment is left as it is. The project's folder stays at the end of `sys.path`, as under
     Scrapy, since the components that the settings name are imported later.
     """
-    module = settings_module()
-    settings = load_settings(module)
-    add_defaults(settings)
-    settings.set("LOG_LEVEL", ours.LOG_LEVEL, DEFAULTS)
-    return settings
+    name = settings_module()
+    if (folder := project_folder()) and str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    with importing(f"the settings {name}"):
+        module = import_module(name)
+        project = {each: getattr(module, each) for each in dir(module) if each.isupper()}
+    return PlainSettings(dict(given or {}), project | {"SETTINGS_MODULE": name})
 
 
 def settings_module() -> str:
@@ -43,7 +78,7 @@ def settings_module() -> str:
     if ENVVAR in os.environ:
         return os.environ[ENVVAR] or ours.__name__
     try:
-        config = get_config()
+        config = read_config()
         projects = dict(config["settings"]) if config.has_section("settings") else {}
     except (configparser.Error, UnicodeError) as error:
         raise RefusedError(f"Cannot read scrapy.cfg: {' '.join(str(error).split())}.") from None
@@ -53,26 +88,17 @@ def settings_module() -> str:
     return projects.get(name) or ours.__name__
 
 
-def load_settings(module: str) -> Settings:
-    """Return the settings that Scrapy would, with none of our defaults unless `module` is ours."""
-    if (config := closest_scrapy_cfg()) and (folder := str(Path(config).parent)) not in sys.path:
-        sys.path.append(folder)
-    settings = Settings()
-    with importing(f"the settings {module}"):
-        settings.setmodule(module)
-    settings.set("SETTINGS_MODULE", module)
-    return settings
-
-
-def add_defaults(settings: BaseSettings) -> None:
+def add_defaults(settings: "BaseSettings") -> None:
     """Set our defaults, below whatever else is set."""
     for name, value in vars(ours).items():
         if name.isupper() and name not in _OF_OUR_PROJECT:
             settings.set(name, value, DEFAULTS)
 
 
-def remove_defaults(settings: BaseSettings) -> None:
+def remove_defaults(settings: "BaseSettings") -> None:
     """Put Scrapy's defaults back in the place of ours, for a spider that is no `SiteSpider`."""
+    from scrapy.settings import Settings
+
     scrapys = Settings()
     for name in [name for name in settings if settings.getpriority(name) == DEFAULTS]:
         del settings[name]
@@ -80,11 +106,11 @@ def remove_defaults(settings: BaseSettings) -> None:
             settings.set(name, scrapys[name], "default")
 
 
-def describe_project(settings: BaseSettings) -> str:
+def describe_project(settings: "BaseSettings") -> str:
     """Return a line that names the project, and those of its settings that change a crawl most."""
 
     def is_set(name: str) -> bool:
-        is_the_projects = settings.getpriority(name) == SETTINGS_PRIORITIES["project"]
+        is_the_projects = settings.getpriority(name) == PROJECT
         return is_the_projects and bool(settings[name])
 
     pace = ("DOWNLOAD_DELAY", "CONCURRENT_REQUESTS_PER_DOMAIN")

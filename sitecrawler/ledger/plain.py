@@ -8,8 +8,6 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from itemadapter import ItemAdapter
-
 _TAG = "$"
 _SCALARS = (str, int, float, type(None))
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
@@ -43,8 +41,10 @@ def encode(value: Any, otherwise: Callable[[Any], Any] = _refuse) -> Any:
     for name, (kind, write, _) in _TEXTS.items():
         if isinstance(value, kind):
             return {_TAG: [name, write(value)]}
+    from itemadapter import ItemAdapter  # it imports Scrapy, which standard rows do not need
+
     if ItemAdapter.is_item(value):
-        fields = encode(dict(ItemAdapter(value)), otherwise)
+        fields = encode(fields_of(value), otherwise)
         return {_TAG: ["item", [path_of(type(value)), fields]]}
     return otherwise(value)
 
@@ -62,6 +62,14 @@ def decode(value: Any) -> Any:
     return _item(*body) if name == "item" else _COLLECTIONS.get(name, dict)(body)
 
 
+def fields_of(item: Any) -> dict[str, Any]:
+    if isinstance(item, dict):
+        return item
+    from itemadapter import ItemAdapter
+
+    return dict(ItemAdapter(item))
+
+
 def path_of(kind: type) -> str:
     return f"{kind.__module__}:{kind.__qualname__}"
 
@@ -77,8 +85,11 @@ def loaded_class(path: str) -> type | None:
 
 def _item(path: str, fields: dict[str, Any]) -> Any:
     """Rebuild an item. Return a dict if its class is not loaded or has other fields."""
-    kind = loaded_class(path)
-    if kind is None or not ItemAdapter.is_item_class(kind):
+    if (kind := loaded_class(path)) is None:
+        return fields
+    from itemadapter import ItemAdapter
+
+    if not ItemAdapter.is_item_class(kind):
         return fields
     declared = set(ItemAdapter.get_field_names_from_class(kind) or ())
     if issubclass(kind, Mapping):

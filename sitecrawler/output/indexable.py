@@ -9,11 +9,10 @@ from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from itemadapter import ItemAdapter
-
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.notes import finish_reason
 from sitecrawler.ledger.packing import unpack_items
+from sitecrawler.ledger.plain import fields_of
 from sitecrawler.ledger.protocols import Archive
 from sitecrawler.ledger.records import Entry, Outcome
 from sitecrawler.output.tables import NO_ROBOTS_TAGS
@@ -147,7 +146,7 @@ class IndexablePages:
                 page.description,
             )
         outline, items = unpack_items(content.item)
-        row = dict(ItemAdapter(items[0])) if items else {}
+        row = fields_of(items[0]) if items else {}
         canonical, modified = (row.get(name) for name in ("canonical", "modified"))
         return _Page(
             entry.url,

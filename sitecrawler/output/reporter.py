@@ -1,9 +1,8 @@
 """The methods through which a feature adds to what is said of a stored crawl."""
 
 from collections.abc import Iterable, Sequence
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
-
-from scrapy.utils.misc import load_object
 
 from sitecrawler.config.registry import FEATURES
 from sitecrawler.ledger.protocols import Archive, Notes
@@ -89,7 +88,7 @@ def reporters_of(notes: Notes) -> list[Reporter]:
     printed before the details of how pages were fetched.
     """
     used = (each for each in reversed(FEATURES.values()) if each.reporter and each.was_on(notes))
-    return [load_object(feature.reporter)(notes) for feature in used]
+    return [resolve_name(feature.reporter)(notes) for feature in used]
 
 
 def feature_summaries(notes: Notes) -> list[str]:

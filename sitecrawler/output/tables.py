@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from itemadapter import ItemAdapter
-
 from sitecrawler.items import FIELDS, with_variant
 from sitecrawler.ledger.compression import unpack_html
 from sitecrawler.ledger.packing import Outline, unpack_items
@@ -52,7 +50,11 @@ def stored_items(
 
 
 def as_row(item: Any) -> Row:
-    return item if isinstance(item, dict) else ItemAdapter(item).asdict()
+    if isinstance(item, dict):
+        return item
+    from itemadapter import ItemAdapter  # it imports Scrapy, which standard rows do not need
+
+    return ItemAdapter(item).asdict()
 
 
 def pages(

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
-
-from parsel import Selector
+from typing import TYPE_CHECKING, Any
 
 from sitecrawler.page.document import Document
 from sitecrawler.page.nodes import is_hidden
 from sitecrawler.utils.urls import form_encoded, resolve
+
+if TYPE_CHECKING:  # only a page with a form needs lxml
+    from parsel import Selector
 
 _WORDS = (
     r"(?:log|sign)[-_ ]?[io]n|anmeld(?:en|ung)|einloggen|connexion|se connecter|inloggen|accedi"
@@ -92,6 +93,8 @@ def sign_in_form(page: Document, url: str) -> SignInForm | None:
     """Return the likeliest form with one password field. A form to register often has two."""
     if not (page.has_form and _PASSWORD_FIELD.search(page.html)):
         return None
+    from parsel import Selector
+
     # This takes lxml's tree. In lexbor's, a form that stands between a table and its rows is empty.
     found = []
     for each in Selector(text=page.html, type="html", base_url=page.base).xpath("//form"):
@@ -142,11 +145,15 @@ def reports_an_error(text: str) -> bool:
     return bool(_ERROR_WORDS.search(text))
 
 
-def _fields_of(page: Document) -> list[Selector]:
+def _fields_of(page: Document) -> list["Selector"]:
+    from parsel import Selector
+
     return Selector(text=page.html, type="html").xpath("//form//input[not(@type='hidden')]")
 
 
 def _alerts(page: Document) -> list[str]:
+    from parsel import Selector
+
     found = Selector(text=page.html, type="html").xpath(_ALERTS)[:200]
     shown = (each for each in found if _is_visible(each.root) and not each.xpath(".//input"))
     texts = (" ".join(each.xpath("string()").get("").split()) for each in shown)

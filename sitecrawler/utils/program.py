@@ -6,13 +6,12 @@ import shlex
 import shutil
 import sys
 import sysconfig
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from scrapy.settings import BaseSettings
-from scrapy.utils.conf import get_config
-from scrapy.utils.project import ENVVAR
-
+from sitecrawler.utils.scrapy_cfg import ENVVAR, read_config
 from sitecrawler.utils.spelling import spelt
 from sitecrawler.utils.started import SCRAPY, SITECRAWLER, main_module, script_name, started_as
 from sitecrawler.utils.text import without_passwords
@@ -61,12 +60,12 @@ def _settings_variable(name: str) -> str:
     """Return the assignment that names the settings, unless the program finds them by itself."""
     found = "sitecrawler.settings" if name == SITECRAWLER else None
     with suppress(configparser.Error, UnicodeError):
-        found = get_config().get("settings", "default", fallback=found)
+        found = read_config().get("settings", "default", fallback=found)
     module = os.environ.get(ENVVAR)
     return f"{ENVVAR}={shlex.quote(module)} " if module and module != found else ""
 
 
-def redis_options(settings: BaseSettings) -> str | None:
+def redis_options(settings: Mapping[Any, Any]) -> str | None:
     """Return the options that name the same Redis, or None if they would show a password."""
     if url := settings["REDIS_URL"]:
         is_secret = without_passwords(url) != url or "password" in url

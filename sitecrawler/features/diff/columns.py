@@ -7,8 +7,6 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from itemadapter import ItemAdapter
-
 from sitecrawler.features.diff.compare import Difference
 from sitecrawler.ledger import plain
 from sitecrawler.page.emails import normalize_cf_emails
@@ -63,7 +61,7 @@ def _column_sources(identity: Mapping[str, Any]) -> list[Any]:
 
 def _values(item: Any) -> dict[str, Any]:
     """Return the item's compared columns, in the form in which the ledger would return them."""
-    values = dict(ItemAdapter(plain.decode(plain.encode(item, str))))
+    values = plain.fields_of(plain.decode(plain.encode(item, str)))
     return {str(name): value for name, value in values.items() if name not in _NOT_COMPARED}
 
 
