@@ -15,6 +15,7 @@ from importlib import import_module
 
 from sitecrawler import __version__
 from sitecrawler.utils.errors import ExitCode, RefusedError
+from sitecrawler.utils.process import GC_THRESHOLD_AT_START
 from sitecrawler.utils.suggestions import did_you_mean
 
 _LOOKS_LIKE_URL = re.compile(r"[.:/]|^localhost$", re.IGNORECASE)
@@ -29,7 +30,7 @@ def looks_like_url(word: str) -> bool:
 
 def main() -> None:
     sys.path.append(os.getcwd())  # for the user's own components, after all that is installed
-    gc.set_threshold(100_000)  # importing makes many objects and no garbage
+    gc.set_threshold(GC_THRESHOLD_AT_START)
     try:
         _run(sys.argv[1:])
     except KeyboardInterrupt:  # outside a running crawl, which handles its own

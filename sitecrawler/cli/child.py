@@ -7,6 +7,7 @@ The child reads its job from standard input. One more byte there stops it, and s
 the input, which means that the parent has died. All that it sends back goes to a temporary folder.
 """
 
+import gc
 import json
 import os
 import pickle
@@ -22,6 +23,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sitecrawler.utils.errors import CrawlError, ExitCode, RefusedError
+from sitecrawler.utils.process import GC_THRESHOLD_AT_START
 from sitecrawler.utils.spool import SPOOL
 
 if TYPE_CHECKING:
@@ -100,6 +102,7 @@ def _stop(
 
 def serve(folder: str, size: int) -> None:
     """Run the job of `size` bytes on standard input, and write its outcome to the folder."""
+    gc.set_threshold(GC_THRESHOLD_AT_START)
     job = b""
     while len(job) < size and (part := os.read(0, size - len(job))):
         job += part

@@ -10,6 +10,8 @@ from sitecrawler.utils.errors import CrawlError, ExitCode
 
 # The garbage collector runs rarely, since pages make many objects and few cycles.
 GC_THRESHOLDS = (20_000, 20, 50)
+# Importing makes no garbage, and fewer objects than this, so no collection interrupts it.
+GC_THRESHOLD_AT_START = 250_000
 
 
 @contextmanager
