@@ -41,6 +41,8 @@ class CookieStore:
             self._loaded().jars[None].set_cookie(Cookie(**{"rest": {}, **fields}))
 
     async def forget(self, names: Collection[str]) -> None:
+        if not self.is_loaded:  # so it has no cookies
+            return
         jar = self._loaded().jars[None]
         for cookie in [each for each in jar if each.name in names]:
             jar.clear(cookie.domain, cookie.path, cookie.name)
