@@ -1,16 +1,18 @@
 """Joins the session to a crawl, and does what is left to do when the queue is empty."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from sitecrawler.config.components import add_middleware
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.plugin import Plugin
+from sitecrawler.features.login.access import access_of
 from sitecrawler.features.login.facts import facts_of
 from sitecrawler.features.login.guard import SessionGuard
 from sitecrawler.features.login.logout_urls import Suspicion
 from sitecrawler.features.login.middleware import SessionMiddleware
 from sitecrawler.features.login.report import GUESTS_PAGES, UNSURE
-from sitecrawler.features.login.requests import MENU
+from sitecrawler.features.login.requests import ACCESS, MENU
 from sitecrawler.features.login.session import Session
 from sitecrawler.features.login.session_checks import SessionState
 from sitecrawler.ledger.protocols import Notes
@@ -38,7 +40,9 @@ class LoginPlugin(Plugin):
         self._session.restore(notes)
 
     def page_tasks(self) -> Mapping[str, PageTask]:
-        return {MENU: menu_in} if self.guard.menu_filter.wants_menu else {}
+        access = partial(access_of, frozenset(self._session.requests.sign_in_places))
+        menu = {MENU: menu_in} if self.guard.menu_filter.wants_menu else {}
+        return {ACCESS: access, **menu}
 
     async def on_idle(self, final: bool) -> bool:
         if final:

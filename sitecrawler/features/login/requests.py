@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from scrapy import Request
@@ -10,21 +9,21 @@ from scrapy.http import Response
 
 from sitecrawler.core.crawl import SiteCrawl
 from sitecrawler.core.reader import is_for_parse
+from sitecrawler.features.login.access import without_routes
 from sitecrawler.ledger.records import Entry, Purpose
 from sitecrawler.net.failures import status_failure
 from sitecrawler.net.hops import find_hop
 from sitecrawler.net.meta import ANONYMOUS, FRESH_CONNECTION, HTML_ONLY, LEASE, SESSION
 from sitecrawler.net.probes import probe, probe_request
 from sitecrawler.net.retry import Failure
-from sitecrawler.page.access import TROUBLE, Access, page_access, redirect_access
+from sitecrawler.page.access import TROUBLE, Access, redirect_access
 from sitecrawler.page.document import Document
 from sitecrawler.page.job import Extraction
 from sitecrawler.page.media import is_html
 from sitecrawler.page.nesting import TooNestedError
 from sitecrawler.utils.headers import header
-from sitecrawler.utils.urls import parse_url
 
-MENU = "menu"  # the name of a page task
+ACCESS, MENU = "access", "menu"  # the names of page tasks
 
 
 class SessionResponse(NamedTuple):
@@ -57,9 +56,9 @@ class SessionRequests:
                 url, redirect_access(url, status, found[0]["to"], known), None, response
             )
         parsed = await self._parse(request, response)
-        page = _without_routes(parsed.document) if parsed else None
+        page = without_routes(parsed.document) if parsed else None
         if parsed and page and status == 200:
-            access = page_access(url, page, known)
+            access = parsed.results[ACCESS]
             trouble = "" if access.status else "a notice that it is down"
             menu = parsed.results.get(MENU, {})
             return SessionResponse(url, access, page, response, trouble, menu=menu)
@@ -110,12 +109,3 @@ class SessionRequests:
                 entry = entry or Entry("", request.url)
                 return await self._parser.parse_ahead(entry, response, is_for_row)
         return None
-
-
-def _without_routes(page: Document) -> Document:
-    """Return the page without its app's routes, such as #/logout, which a guest's shell has too."""
-    links: dict[str, str] = {}
-    for link, text in page.links.items():
-        if (plain := parse_url(link).without_fragment) == link or plain != page.base:
-            links[plain] = links.get(plain) or text
-    return replace(page, links=links)
