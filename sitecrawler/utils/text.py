@@ -32,7 +32,10 @@ def printable(text: str) -> str:
 
 def inert_in_a_spreadsheet(cell: str) -> str:
     """Put an apostrophe before anything that a spreadsheet would run as a formula."""
-    return cell if PLAIN_NUMBER.fullmatch(cell) else FORMULA.sub("'", cell)
+    is_one_cell = cell.isprintable() and ";" not in cell
+    if (is_one_cell and cell[:1].isalnum()) or PLAIN_NUMBER.fullmatch(cell):
+        return cell  # which spares most cells a search at every character
+    return FORMULA.sub("'", cell)
 
 
 def without_passwords(text: str) -> str:
