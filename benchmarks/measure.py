@@ -1,6 +1,7 @@
 """Times a whole process, with all that it starts."""
 
 import json
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
+CONCURRENCY = 16
 _SECONDS_A_SAMPLE = 0.5
 # A child starts with its parent's peak memory, so the parent has to be a small one.
 _LAUNCHER = """
@@ -33,7 +35,8 @@ class Cost(NamedTuple):
         return f"{self.wall:7.2f} s wall {self.cpu:7.2f} s CPU {self.megabytes:5.0f} MB"
 
 
-def measure(command, folder, codes=(0,), memory_cap=0):
+def measure(command, folder, codes=(0,), memory_cap=0, says=""):
+    """`says` is a pattern that has to be in what the command prints."""
     launcher = [sys.executable, "-S", "-c", _LAUNCHER, str(memory_cap), *map(str, command)]
     pipes, together = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}, 0
     with psutil.Popen(launcher, cwd=folder, text=True, **pipes) as process:
@@ -48,6 +51,8 @@ def measure(command, folder, codes=(0,), memory_cap=0):
     wall, cpu, largest, code = json.loads(out)
     if code not in codes:
         raise SystemExit(f"{command} exited with {code}:\n{log[-2000:]}")
+    if not re.search(says, log):
+        raise SystemExit(f"{command} did not say {says!r}:\n{log[-2000:]}")
     return Cost(wall, cpu, max(largest, together))
 
 
@@ -55,6 +60,6 @@ def sitecrawler(*arguments):
     return [sys.executable, "-m", "sitecrawler", *arguments]
 
 
-def crawl_command(url, *more, concurrency=16):
+def crawl_command(url, *more, concurrency=CONCURRENCY):
     settings = ["-s", f"CONCURRENT_REQUESTS_PER_DOMAIN={concurrency}", "-s", "JOBDIR=job"]
     return sitecrawler("crawl", "site", "-a", f"start_url={url}", *settings, *more)
