@@ -53,6 +53,8 @@ class Folder:
         """Return a page's files. It has several if one was edited before the page changed."""
         found = []
         for name in islice(paths_for(url, self._home), _PATHS_SEARCHED):
+            if not os.path.lexists(os.path.join(self._root, name)):
+                continue
             name = self._as_spelt(name)
             head = head_of(self._root / name) if self._is_inside(name) else None
             if head and url_key(head.url) == url_key(url):
