@@ -25,7 +25,7 @@ from sitecrawler.config.credentials import PASSWORD
 SMALL, LARGE = "git-doc", "postgresql-doc-15"
 SITES = {SMALL: Path("/usr/share/doc/git-doc"), **DOCUMENTATION}
 DOCUMENTS = 20
-CRAWLS_BETWEEN_PLAIN_ONES = 4
+CRAWLS_BETWEEN_PLAIN_ONES = 6
 
 _FOR_MEMBERS = """
 location / {
