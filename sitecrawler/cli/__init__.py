@@ -4,12 +4,14 @@
 the user's project, or with ours where there is none. The commands are in `sitecrawler.commands`,
 and their base classes are here: `crawling` for those that Scrapy runs, and `reading` for those that
 read a stored crawl and need no Scrapy. `flags` turns the options table into argparse arguments.
-`child` runs a crawl in a subprocess for the Python API.
+`child` runs a crawl in a subprocess for the Python API. Modules that a reading command imports must
+not import Scrapy or itemadapter at their top, and a new reading command goes into `_READING`.
 
 Private parts of libraries, and what each is for:
 
 - `command.py`: the `error` of a command's parser, which is replaced, for refusals in one line with
   no password in them.
+- `plain.py`: argparse's `_parse_optional`, which is overridden as Scrapy does, for `-O -:jsonl`.
 """
 
 import gc

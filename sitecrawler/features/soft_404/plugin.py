@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Mapping
-from itertools import filterfalse
+from collections.abc import Iterator, Mapping
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 from sitecrawler.config.feature import is_of_the_whole_site
@@ -55,7 +55,7 @@ class Soft404Plugin(Plugin):
         is_suspect = not (is_respelling(hop["url"], hop["to"]) or interstitial_named_by(hop["to"]))
         if not (self._is_whole and is_suspect and _may_be_missing(entry)):
             return
-        for url in self._missing_urls(entry.url)[:1]:
+        for url in islice(self._missing_urls(entry.url), 1):
             _, result = await self._follow(url, only_respellings=True)
             to, its_own = (parse_url(each).without_query for each in (result.location, hop["to"]))
             if (result.status, to) == (hop["status"], its_own):
@@ -73,8 +73,8 @@ class Soft404Plugin(Plugin):
         is_suspect = says_so or (self._is_whole and rules.is_unnamed(document, entry.url))
         if not is_suspect or interstitial_kind(entry.url, document):
             return None
-        above = self._missing_urls(entry.first_url)
-        for url in dict.fromkeys(above[:1] + above[-1:] * says_so):
+        above = list(islice(self._missing_urls(entry.first_url), None if says_so else 1))
+        for url in dict.fromkeys(above[:1] + above[-1:]):
             likeness = _likeness(entry, document, await self._follow(url, not says_so))
             if says_so and likeness is rules.Likeness.SAME:
                 detail = f"{document.title[:100]!r}, as for {url}"
@@ -89,9 +89,9 @@ class Soft404Plugin(Plugin):
                 await self._mark(entry)
         return None
 
-    def _missing_urls(self, url: str) -> list[str]:
+    def _missing_urls(self, url: str) -> Iterator[str]:
         """Return URLs that cannot exist and that the crawl may ask for, nearest the root first."""
-        return list(filterfalse(self._refusal, rules.missing_urls_above(url)))
+        return filterfalse(self._refusal, rules.missing_urls_above(url))
 
     async def _follow(self, url: str, only_respellings: bool) -> _Hop:
         """Return the last response on the way from a URL."""

@@ -4,7 +4,9 @@ import io
 import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Mapping
+from functools import partial
 from typing import IO, Any, NamedTuple
 
 from sitecrawler.features.warc.capture import Capture
@@ -15,6 +17,7 @@ _BYTES_IN_MEMORY = 512 * 1024
 _CHUNK_SIZE = re.compile(rb"[ \t]*([0-9A-Fa-f]+)")
 _FRAMING = re.compile(rb"^(?=(?:transfer-encoding|content-length)[ \t]*:)", re.I | re.M)
 _LONGEST_READ = 64 * 1024
+_new_member = partial(zlib.compressobj, level=4, wbits=zlib.MAX_WBITS + 16)
 
 
 class Sent(NamedTuple):
@@ -25,6 +28,23 @@ class Sent(NamedTuple):
     body: bytes | None  # None if it is left out
 
 
+class _Members:
+    """Gzips each record apart, as warcio does, but not at the slowest level."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._member = _new_member()
+
+    def write(self, data: bytes) -> None:
+        self._file.write(self._member.compress(data))
+
+    def flush(self) -> None:
+        """End the member. warcio calls this once, after each record."""
+        last, self._member = self._member, _new_member()
+        self._file.write(last.flush())
+        self._file.flush()
+
+
 class Records:
     """Writes records through warcio. `file_id` is the id of the file's warcinfo record."""
 
@@ -32,7 +52,7 @@ class Records:
         from warcio.statusandheaders import StatusAndHeadersParser
         from warcio.warcwriter import WARCWriter
 
-        self._writer = WARCWriter(file, gzip=True, warc_version="1.1")
+        self._writer = WARCWriter(_Members(file), gzip=False, warc_version="1.1")
         self._parser = StatusAndHeadersParser([], verify=False)
         self._file_id = file_id
 
