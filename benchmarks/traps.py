@@ -1,20 +1,23 @@
 """Pages found and requests spent on generated sites.
 
-python -m benchmarks.traps [SEED]                  real crawls, beside stock Scrapy
+python -m benchmarks.traps [SEED]                  real crawls, beside rivals stopped at twice the budget
 python -m benchmarks.traps --offline FIRST COUNT   many seeds, with no sockets
 """
 
 import logging
+import subprocess
 import sys
 import tempfile
+import time
 
 from benchmarks.measure import crawl_command, measure
-from benchmarks.speed import RIVALS
+from benchmarks.speed import STOCK, contenders
 from fixtures.server import Server
 from fixtures.simulation import Simulation
 from fixtures.traps import NAMES, generate
 
 MAZE_BUDGET = 4000
+RIVALS = (STOCK, "Crawlee", "wget2")
 
 
 def budget_of(name, site):
@@ -25,18 +28,33 @@ def spent(name, site):
     return (site.complete_at or site.requests) if name == "maze" else site.requests
 
 
-def beside_stock(seed=5000):
-    print(f"{'':24} real budget | found requests | stock Scrapy, stopped at twice the budget")
+def stopped_at(requests, command, site, folder):
+    """Run a rival until it ends or has made so many requests. Return "+" if it was stopped."""
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(list(map(str, command)), cwd=folder, **quiet) as process:
+        while process.poll() is None and site.requests < requests:
+            time.sleep(0.01)
+        mark = "+" if process.poll() is None else " "
+        process.kill()
+    return mark
+
+
+def beside_rivals(seed=5000):
+    print(f"{'':24} real budget | found requests |", " | ".join(f"{each:15}" for each in RIVALS))
     for name in NAMES:
-        ours, stock = generate(name, seed), generate(name, seed)
+        ours = generate(name, seed)
         budget = budget_of(name, ours)
         with Server(ours) as server, tempfile.TemporaryDirectory() as folder:
             cap = ["-a", f"max_pages={MAZE_BUDGET}"] * (name == "maze")
             measure(crawl_command(server.url, *cap, concurrency=8), folder)
-        with Server(stock) as server, tempfile.TemporaryDirectory() as folder:
-            measure([sys.executable, RIVALS / "stock_scrapy.py", server.url, 8, 2 * budget], folder)
-        results = " | ".join(f"{len(site.found):5} {spent(name, site):8}" for site in (ours, stock))
-        print(f"{name:24}{len(ours.real):5} {budget:6} | {results}", flush=True)
+        results = [f"{len(ours.found):5} {spent(name, ours):8}"]
+        for rival in RIVALS:
+            site = generate(name, seed)
+            with Server(site) as server, tempfile.TemporaryDirectory() as folder:
+                command = contenders(server.url, None, RIVALS)[rival]
+                mark = stopped_at(2 * budget, command, site, folder)
+            results.append(f"{len(site.found):5} {spent(name, site):8}{mark}")
+        print(f"{name:24}{len(ours.real):5} {budget:6} |", " | ".join(results), flush=True)
 
 
 def offline(first, count):
@@ -60,4 +78,4 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--offline"]:
         offline(*map(int, sys.argv[2:]))
     else:
-        beside_stock(*map(int, sys.argv[1:]))
+        beside_rivals(*map(int, sys.argv[1:]))
