@@ -15,9 +15,9 @@ Private parts of libraries, and what each is for:
 - `scrapy_internals.py`: the engine's `_slot`, to wake it when leases arrive and to see that it is
   closing. Its `_start` and `_start_request_processing_awaitable`, to see that a spider's own
   `start()` has ended or died. The scraper's `_scrape`, which is replaced for leased requests, to
-  know when a response is done with. `crawler.signals`, which is replaced, and its undocumented
-  `dont_log`, to outlive a panic in a signal handler. PyDispatcher's `connections`, to skip a signal
-  that has no handler.
+  know when a response is done with, and its `slot` and `_check_if_closing`, to close only after
+  held rows. `crawler.signals`, which is replaced, and its undocumented `dont_log`, to outlive a
+  panic in a signal handler. PyDispatcher's `connections`, to skip a signal that has no handler.
 - `callbacks.py` and `emitter.py`: the scraper's undocumented `spidermw`, `handle_spider_error` and
   `start_itemproc_async`, to run spider middlewares and pipelines as Scrapy does.
 - `downloader.py`: the undocumented `Downloader.fetch` and `slots`, and its handlers'

@@ -7,6 +7,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from sitecrawler.core.plugin import Plugin
+from sitecrawler.core.scrapy_internals import processing_items
 from sitecrawler.core.visit import Visit
 from sitecrawler.ledger.reasons import Reason
 from sitecrawler.ledger.records import Entry, Outcome
@@ -33,7 +34,8 @@ class Exchange:
     async def requests_for(self, entries: list[Entry]) -> list[Request]:
         """Return the Requests for new leases. A held row is released, and needs none."""
         if held := [each for each in entries if "held" in each.facts]:
-            await self._crawl.holds.release(held)
+            with processing_items(self._crawl.crawler.engine):
+                await self._crawl.holds.release(held)
         made = [await self._request_for(each) for each in entries if each.outcome is Outcome.LEASED]
         return list(filter(None, made))
 

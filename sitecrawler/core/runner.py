@@ -96,6 +96,8 @@ class Runner:
                 changed.clear()
                 await self._seed_when_due()
                 was_done, entries = self.is_done, await self._dispatcher.step()
+                if internals.is_closing(engine):  # the pipelines may be closed to held rows
+                    return
                 for request in await self._exchange.requests_for(entries):
                     deliver(request)
                 if (reached := self._dispatcher.ending) and reached.reason == "page_cap":

@@ -1,7 +1,8 @@
 """All that we use of the engine's private parts. Scrapy has no setting or signal for any of it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pydispatch import dispatcher
@@ -36,6 +37,23 @@ def start_has_died(engine: ExecutionEngine) -> bool:
     """Whether start() raised a BaseException, after which the engine would wait for ever."""
     task = engine._start_request_processing_awaitable
     return isinstance(task, asyncio.Future) and task.done() and engine._start is not None
+
+
+@contextmanager
+def processing_items(engine: ExecutionEngine) -> Iterator[None]:
+    """Keep the pipelines open for items that belong to no response.
+
+    A closing scraper waits for all items, but looks again only when it is done with a response.
+    """
+    slot = engine.scraper.slot
+    assert slot
+    slot.itemproc_size += 1
+    try:
+        yield
+    finally:
+        slot.itemproc_size -= 1
+        if slot.closing and not slot.closing.called:
+            engine.scraper._check_if_closing()
 
 
 def scrape_with(

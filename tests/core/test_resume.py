@@ -7,7 +7,7 @@ import pytest
 
 from fixtures.commands import checked, crawl_with_kills
 from fixtures.marks import exhaustive
-from fixtures.pages import page, tree
+from fixtures.pages import anchors, page, tree
 from fixtures.server import Reply, redirect
 from fixtures.waiting import wait_until
 
@@ -162,3 +162,13 @@ def test_advice_and_warnings_follow_a_resume(serve, crawl):
     crawl.run(server.url, retry_dead=True, DEFAULT_REQUEST_HEADERS=cookie, ROBOTSTXT_OBEY=False)
     assert len(crawl.feed()) == 4 and "bot wall" not in crawl.command("status").out
     assert "It would be allowed." in crawl.command("explain", "/no").out
+
+
+def test_a_limit_that_held_rows_reach_ends_the_run_and_loses_none(serve, crawl):
+    site = {f"/p{number}.html": page(f"Item {number}") for number in range(120)}
+    site["/"] = page("Home", body=anchors((path, "Read") for path in site))
+    server = serve(site)
+    crawl.run(server.url, CLOSESPIDER_ITEMCOUNT=10)
+    assert 10 <= len(crawl.feed()) < len(site)
+    crawl.run(server.url)
+    assert sorted(row["url"] for row in crawl.feed()) == sorted(server.url + path for path in site)
