@@ -1,6 +1,6 @@
 """Pages found and requests spent on generated sites.
 
-python -m benchmarks.traps [SEED]                  real crawls, beside rivals stopped at twice the budget
+python -m benchmarks.traps [SEED]                  real crawls, beside other crawlers
 python -m benchmarks.traps --offline FIRST COUNT   many seeds, with no sockets
 """
 

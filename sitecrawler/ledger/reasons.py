@@ -217,7 +217,7 @@ class Reason(StrEnum):
         _KEEP,
         Trait.VARIANT,
     )
-    UNDECIDED = "undecided", "it was fetched, and is judged once plainer pages have been"
+    UNDECIDED = "undecided", "it was fetched, and waits in case a later page is its original"
 
     # Responses.
     DUPLICATE_CONTENT = (

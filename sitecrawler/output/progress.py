@@ -33,7 +33,7 @@ def unlogged(stats: StatsCollector) -> list[str]:
     nouns = {
         REDIRECTS: ("redirect", "redirects"),
         "retry/count": ("retry", "retries"),
-        SECOND_FETCHES: ("second fetch", "second fetches"),
+        SECOND_FETCHES: ("page fetched twice", "pages fetched twice"),
         _LOWERED: ("more warning", "more warnings"),
     }
     counts = ((stats.get_value(name, 0), forms) for name, forms in nouns.items())

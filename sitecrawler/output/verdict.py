@@ -37,7 +37,7 @@ _MOST_UNREAD = 0.05
 AS_VARIANTS = "of other pages, such as print views, sorted lists and forms"
 # The common causes, in words that follow "30 URLs".
 _WHY = {
-    "queued": "still to fetch",
+    "queued": "still to fetch or to judge",
     "forbidden": "that the site refused, as with a 401 or 403",
     "blocked": "behind a challenge, a rate limit, or a sign-in or consent page",
     Reason.ROBOTS: "that robots.txt forbids",
@@ -135,7 +135,7 @@ def verdict_of(
 
 
 def held_pages(count: int) -> str:
-    return f"{counted(count, 'fetched page')} whose rows come only when it goes on"
+    return f"{counted(count, 'fetched page')} whose rows wait for the rest of the crawl"
 
 
 def _faults(counts: Counts, notes: Notes, has_finished: bool) -> Iterator[str]:
