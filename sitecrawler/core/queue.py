@@ -40,8 +40,8 @@ class Queue:
         # A lease keeps no host busy while its response waits, in the pool or anywhere else.
         waiting = len(self._frontier.paused) + len(self._crawl.order.waiting)
         room = at_once + spare - busy + waiting + min(self._crawl.pool.waiting, at_once)
-        # A call to the ledger costs much the same for several leases as for one.
-        return room + spare - 1 if room > 0 else room
+        # A call to Redis costs much the same for several leases as for one.
+        return room + spare - 1 if room > 0 and self._ledger.fleet else room
 
     async def lease(self, count: int, level: int | None) -> list[Entry]:
         """Lease up to so many queued URLs. `level` is the highest rank to take, if there is one."""
