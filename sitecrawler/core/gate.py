@@ -74,5 +74,9 @@ class Gate:
             return Reason.NONE
         return Reason.NONE if self.allows_action(url) else Reason.ACTION
 
+    def is_ruled_out(self, url: str) -> bool:
+        """Return whether the user's patterns, which a resume may have changed, keep a URL out."""
+        return self.refusal(url) in (Reason.EXCLUDED, Reason.NOT_INCLUDED)
+
     def allows_action(self, url: str) -> bool:
         return self.followed_actions is not None and found(self.followed_actions, url)

@@ -71,7 +71,9 @@ class Opening:
         self.was_site_replaced = bool(verdict and verdict.is_site_replaced)
         # Pages that were taken for good ones would make the real site look like an outage.
         await self.forget_if_replaced(notes, "good ", "start_page")
-        for component in (arguments.scope, crawl.pacer, crawl.jar, crawl.row_builder):
+        arguments.scope.restore(notes)
+        crawl.pacer.restore(notes, crawl.gate.is_ruled_out)
+        for component in (crawl.jar, crawl.row_builder):
             component.restore(notes)
         await self._note_run(notes)
         await crawl.jar.take_given(arguments.credentials, notes)

@@ -65,10 +65,10 @@ class KnownGoodPages:
         pages = [self._start_page, *(page for each in self._sections.values() for page in each)]
         return [page.dump() for page in pages if page]
 
-    def restore(self, dumped: list[Any], are_from_earlier_run: bool) -> None:
+    def restore(self, pages: Sequence[ResponseSummary], are_from_earlier_run: bool) -> None:
         self._are_from_earlier_run = are_from_earlier_run
-        for page in dumped:
-            self.add(ResponseSummary.load(page))
+        for page in pages:
+            self.add(page)
 
 
 def is_unchanged(

@@ -28,6 +28,7 @@ import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from itertools import filterfalse
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -121,7 +122,7 @@ class Pacer:
             host.is_one_of_many, self.hosts[origin] = scope.has_several_sites, host
         return self.hosts[origin]
 
-    def restore(self, notes: Notes) -> None:
+    def restore(self, notes: Notes, is_ruled_out: Callable[[str], bool]) -> None:
         if start_page := notes.get("start_page"):
             self.home = self.host(start_page)
             self.home.worked(start_page)
@@ -132,7 +133,7 @@ class Pacer:
             elif kind == "paused":
                 self.host(origin + "/").pace.paused_until = value
             elif kind == "good":
-                for url in value:
+                for url in (*value[:1], *filterfalse(is_ruled_out, value[1:])):
                     self.host(url).worked(url)
 
     async def send(

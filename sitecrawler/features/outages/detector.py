@@ -71,6 +71,7 @@ class OutageDetector:
         self._ledger = crawl.ledger
         self._pacer = crawl.pacer
         self._prober = crawl.prober
+        self._gate = crawl.gate
         self._states: dict[str, _HostState] = {}  # the latest last
         self._has_forgotten = False
         self._holding: dict[str, _HostState] = {}
@@ -244,9 +245,10 @@ class OutageDetector:
     def _load(
         self, state: _HostState, noted: list[list[list[str]]], is_from_earlier_run: bool
     ) -> None:
-        known_good, notices = noted
-        state.history.known_good.restore(known_good, is_from_earlier_run)
-        state.history.notices.extend(map(ResponseSummary.load, notices))
+        pages, notices = (list(map(ResponseSummary.load, each)) for each in noted)
+        inner = [page for page in pages[1:] if not self._gate.is_ruled_out(page.url)]
+        state.history.known_good.restore(pages[:1] + inner, is_from_earlier_run)
+        state.history.notices.extend(notices)
         state.host.has_responded = True
         state.host.examine = lambda failed_probes: self._is_up(state, failed_probes)
 

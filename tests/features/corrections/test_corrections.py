@@ -181,8 +181,8 @@ def test_a_start_url_that_led_off_the_site_is_mended_by_adding_that_site(serve, 
 def test_excluded_shells_do_not_count_against_the_verdict(serve, crawl):
     shells = {f"/app/{n}": f"<title>{n}</title><script src=/a.js></script>" for n in range(12)}
     server = serve(blog(**{each: each for each in shells}) | shells)
-    assert "--render" in crawl.run(server.url).log
-    assert "--render" in crawl.run(server.url, exclude="/tag/").log
+    assert "-a render=true" in crawl.run(server.url).log
+    assert "-a render=true" in crawl.run(server.url, exclude="/tag/").log
     assert "The crawl is complete" in crawl.run(server.url, exclude="/app/").log
 
 
