@@ -17,7 +17,7 @@ from fixtures.simulation import Simulation
 from fixtures.traps import NAMES, generate
 
 MAZE_BUDGET = 4000
-RIVALS = (STOCK, "Crawlee", "wget2")
+RIVALS = (STOCK, "Crawlee")  # wget2 leaves &amp; in links, which the generated sites cannot answer
 
 
 def budget_of(name, site):
