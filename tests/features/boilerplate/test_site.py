@@ -330,7 +330,7 @@ def test_a_stopped_crawl_says_how_many_pages_wait(serve, crawl):
     wait_until(lambda: server.counts["/11"])
     wait_until(lambda: sum(row["status"] == 200 for row in crawl.table("urls")) == 12)
     process.send_signal(signal.SIGINT)
-    assert "12 fetched pages whose rows come only" in checked(process.result(), 3).log
+    assert "12 fetched pages whose rows wait for" in checked(process.result(), 3).log
     assert "12 fetched pages" in crawl.command("export", "sections", "-O", "-:json").log
 
 
