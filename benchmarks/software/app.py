@@ -30,7 +30,7 @@ class App:
         self.origin = f"http://127.0.0.1:{port}"
         self.start_url = self.origin + start
         self.access_log = home / "access.log"
-        self._servers = []
+        self._servers = {}  # the address of each
 
     def run(self, *argv, **options):
         """Run a set-up step to its end, and return what it printed."""
@@ -58,7 +58,7 @@ class App:
         with path.open("ab") as log:
             options = {"cwd": self.home, "stdout": log, "stderr": log, **options}
             server = subprocess.Popen(list(map(str, argv)), start_new_session=True, **options)
-        self._servers.append(server)
+        self._servers[server] = address
         deadline = monotonic() + START_SECONDS
         while not listening(address):
             if server.poll() is not None or monotonic() > deadline:
@@ -85,8 +85,12 @@ class App:
 
     def stop(self):
         while self._servers:
-            server = self._servers.pop()
+            server, address = self._servers.popitem()
             for number in signal.SIGTERM, signal.SIGKILL:
                 with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
                     os.killpg(server.pid, number)
                     server.wait(STOP_SECONDS)
+            # Its workers may outlive it by a moment, and the next start needs the address.
+            deadline = monotonic() + STOP_SECONDS
+            while listening(address) and monotonic() < deadline:
+                sleep(0.01)
